@@ -14,8 +14,15 @@ from ringi.loop.agent_run import Language
 
 @functools.cache
 def catalogue() -> dict[str, Any]:
-    """By section and name: the English, then the Japanese."""
-    return tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+    """By section and name: the English, then the Japanese. Any file may add to any section."""
+    sections: dict[str, Any] = {}
+    for file in sorted(Path(__file__).with_name("wording").glob("*.toml")):
+        for section, entries in tomllib.loads(file.read_text(encoding="utf-8")).items():
+            known = sections.setdefault(section, {})
+            if twice := known.keys() & entries.keys():
+                raise ValueError(f"{file.name} repeats {sorted(twice)} of [{section}].")
+            known |= entries
+    return sections
 
 
 @dataclass(frozen=True)
