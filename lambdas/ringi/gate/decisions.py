@@ -1,16 +1,15 @@
-"""What an approver may do: list, read, and approve, reject or edit."""
+"""What an approver may do: read, and approve, reject or edit."""
 
 import uuid
 
 from ringi.core.audit_events import Event, EventType
 from ringi.core.errors import Conflicting, Invalid, NotFound, ToolError
 from ringi.core.identity import same_person
-from ringi.core.storage.pages import Page, read_page
 from ringi.core.storage.store import LostRace, retry_lost_races, unchanged
 from ringi.definitions.tools.arguments import validate
 from ringi.definitions.tools.tool import AnyTool
 from ringi.gate.approvals import votes
-from ringi.gate.approvals.record import Approval, Version, approval_key, approvals_in, approvals_of
+from ringi.gate.approvals.record import Approval, Version, approval_key
 from ringi.gate.calls.record import call_key
 from ringi.gate.calls.results import DEFINITION_CHANGED, Result
 from ringi.gate.calls.tool_requests import DraftRequest, GateServices
@@ -19,29 +18,10 @@ from ringi.gate.policy import Circumstances, Denial, Permit, judge
 from ringi.gate.run_endings import end_run
 from ringi.gate.runs.record import Run, run_key
 from ringi.gate.runs.task_tokens import try_to_wake
-from ringi.wire.approvals import ApprovalStatus, Choice
+from ringi.wire.approvals import Choice
 from ringi.wire.callers import Caller
 from ringi.wire.codes import RelayedCode
 from ringi.wire.values import JsonObject
-
-
-def list_approvals(
-    deployment: GateServices, caller: Caller, status: ApprovalStatus, cursor: str | None, limit: int
-) -> Page[Approval]:
-    """Pending ones come soonest to expire first, and others newest first."""
-    now = deployment.now()
-    listing = approvals_in(caller.tenant, status) if caller.groups else approvals_of(caller, status)
-    return read_page(
-        deployment.store,
-        Approval,
-        [listing],
-        cursor=cursor,
-        limit=limit,
-        back=status != "pending",
-        wanted=lambda approval: (
-            approval.status_at(now) == status and votes.may_see(caller, approval)
-        ),
-    )
 
 
 def get_approval(deployment: GateServices, caller: Caller, approval_id: str) -> Approval:

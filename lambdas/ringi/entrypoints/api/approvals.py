@@ -6,12 +6,12 @@ from aws_lambda_powertools.event_handler.api_gateway import Router
 from pydantic import Field, model_validator
 from pydantic_core import PydanticCustomError
 
-from ringi.entrypoints.api.common import Body, Cursor, Id, Items, Limit, asking, moment
+from ringi.entrypoints.api.common import Body, Id, asking, moment
 from ringi.gate import decisions
 from ringi.gate.approvals import votes
 from ringi.gate.approvals.record import Approval
 from ringi.gate.calls.tool_requests import GateServices
-from ringi.wire.approvals import ApprovalStatus, ApprovalView, Choice, VoteView
+from ringi.wire.approvals import ApprovalView, Choice, VoteView
 from ringi.wire.callers import Caller
 from ringi.wire.values import JsonObject
 
@@ -73,21 +73,6 @@ def approval_view(deployment: GateServices, caller: Caller, approval: Approval) 
         decided_at=moment(approval.decided_at),
         erased=approval.erased,
     )
-
-
-def approval_views(
-    deployment: GateServices, caller: Caller, status: ApprovalStatus, cursor: str | None, limit: int
-) -> Items[ApprovalView]:
-    page = decisions.list_approvals(deployment, caller, status, cursor, limit)
-    views = [approval_view(deployment, caller, approval) for approval in page.records]
-    return Items(items=views, next=page.cursor)
-
-
-@router.get("/v1/approvals", summary="List approvals; pending ones soonest to expire first")
-def index(
-    status: ApprovalStatus = "pending", cursor: Cursor = None, limit: Limit = 25
-) -> Items[ApprovalView]:
-    return approval_views(*asking(router), status, cursor, limit)
 
 
 @router.get("/v1/approvals/<approval_id>", summary="Read an approval")

@@ -7,7 +7,15 @@ from ringi.core.errors import Unauthorized
 from ringi.entrypoints.api.problems import refusal_for
 from ringi.entrypoints.console import sessions
 from ringi.entrypoints.console.cognito import Cognito
-from ringi.entrypoints.console.pages import chat, entrance, inbox, operations, runs, toolboxes
+from ringi.entrypoints.console.pages import (
+    approval,
+    chat,
+    entrance,
+    inbox,
+    operations,
+    runs,
+    toolboxes,
+)
 from ringi.entrypoints.console.responses import Html, page, redirect
 from ringi.entrypoints.console.visits import YEAR, Visit
 from ringi.entrypoints.utf8 import require_utf8_address
@@ -30,7 +38,7 @@ HEADERS = {
 }
 
 app = APIGatewayRestResolver()
-for pages in (entrance, inbox, chat, toolboxes, runs, operations):
+for pages in (entrance, inbox, approval, chat, toolboxes, runs, operations):
     app.include_router(pages.router)
 
 

@@ -1,0 +1,1 @@
+"""Find the approvals that a person may decide or see."""
