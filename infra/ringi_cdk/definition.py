@@ -5,7 +5,7 @@ from typing import Any
 
 from ringi import Agent
 from ringi.core.settings import Wiring, tool_function_name
-from ringi.definitions.agents import allowed_tools
+from ringi.definitions.agents import reachable_tools
 from ringi.definitions.tools.tool import AnyTool
 from ringi.gate.policy import may_need_a_grant
 from ringi.loop.steps.retries import (
@@ -32,7 +32,7 @@ def step_function_name(settings: Settings, step: str) -> str:
 
 
 def definition(agent: Agent, settings: Settings, wiring: Wiring) -> State:
-    tools = [tool for tool in allowed_tools(agent).values() if not tool.is_final_answer]
+    tools = [tool for tool in reachable_tools(agent).values() if not tool.is_final_answer]
     grantable = [tool for tool in tools if may_need_a_grant(agent.policy, tool)]
     first = {f"Check {tool.name}" if tool.effect else tool.name: tool for tool in tools}
     second = {f"Run {tool.name}": tool for tool in grantable}

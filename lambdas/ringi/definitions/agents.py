@@ -23,6 +23,7 @@ from ringi.definitions.field_checks import (
 )
 from ringi.definitions.memory_tool import remember_tool
 from ringi.definitions.policy import Policy
+from ringi.definitions.procedures import Procedure
 from ringi.definitions.tools.model_spec import model_spec
 from ringi.definitions.tools.signatures import is_model
 from ringi.definitions.tools.tool import AnyTool, Tool
@@ -67,6 +68,7 @@ class Agent:
         object.__setattr__(self, "policy", _with_external_writes_gated(self.policy, self.tools))
         _check_delegates(self)
         _require_distinct("tool", (tool.name for tool in (*self.tools, *self._made_tools)))
+        _require_distinct("tool", (tool.name for tool in _with_those_used(self.tools)))
         for tool in (*self.tools, *self._made_tools):
             model_spec(tool)
         _check_approvals(self)
@@ -134,6 +136,17 @@ def allowed_tools(agent: Agent) -> dict[str, AnyTool]:
     return {tool.name: tool for tool in (*own, *agent._made_tools)}
 
 
+def reachable_tools(agent: Agent) -> dict[str, AnyTool]:
+    """Those that can run for the agent: the allowed ones, and any that Ringi runs for those."""
+    return {tool.name: tool for tool in _with_those_used(allowed_tools(agent).values())}
+
+
+def _with_those_used(tools: Iterable[AnyTool]) -> list[AnyTool]:
+    listed = list(tools)
+    steps = [step for tool in listed if isinstance(tool, Procedure) for step in tool.uses]
+    return list(dict.fromkeys([*listed, *steps]))
+
+
 def offered_tools(agent: Agent) -> dict[str, AnyTool]:
     """Those that the model may call by itself."""
     tools = allowed_tools(agent).items()
@@ -180,7 +193,7 @@ def _check_delegates(agent: Agent) -> None:
 
 def _check_policy(agent: Agent) -> None:
     policy = agent.policy
-    tools = {tool.name: tool for tool in agent.tools}
+    tools = {tool.name: tool for tool in _with_those_used(agent.tools)}
     named = {
         "allowed_tools": policy.allowed_tools or (),
         "self_confirmed": policy.self_confirmed,
@@ -192,7 +205,7 @@ def _check_policy(agent: Agent) -> None:
         if unknown := sorted(set(names) - set(tools)):
             raise _no_such_tool(setting, unknown[0], agent)
     for rule in policy.rules:
-        if rule.tool not in agent.tools:
+        if rule.tool not in tools.values():
             raise DefinitionError(f"A rule is for {rule.tool.name}, no tool of {agent.name}.")
     for name in policy.amount_caps:
         if not tools[name].effect:
@@ -203,16 +216,17 @@ def _check_policy(agent: Agent) -> None:
                 f"unattended names {name}, an outside write with no key, which every run would "
                 'repeat. Give it one: effect=Effect(operation="…", entity="…").'
             )
-        if not (tools[name].effect or tools[name].sends):
+        if not (_has_a_key(tools[name]) or tools[name].sends):
             raise DefinitionError(
                 f"unattended names {name}, a write with no key. "
                 'Give it one: @tool(effect=Effect(operation="…", entity="…")).'
             )
     if not allowed_tools(agent):
         raise DefinitionError(f"The {kind_of(agent)} {agent.name} needs at least one allowed tool.")
-    for name, tool in allowed_tools(agent).items():
+    allowed = allowed_tools(agent)
+    for name, tool in reachable_tools(agent).items():
         listed = _times_listed(policy, name)
-        if listed > 1 or (tool.effect and not listed):
+        if listed > 1 or (name in allowed and _has_a_key(tool) and not listed):
             raise DefinitionError(
                 f"List {name} in exactly one of approval_required, self_confirmed and unattended."
             )
@@ -226,15 +240,20 @@ def _check_policy(agent: Agent) -> None:
                 )
 
 
+def _has_a_key(tool: AnyTool) -> bool:
+    """Each step of a procedure has a key of its own."""
+    return bool(tool.effect) or isinstance(tool, Procedure)
+
+
 def _check_approvals(agent: Agent) -> None:
     """Each name in approval_required must make a call wait, whichever agent makes the call."""
-    tools = {tool.name: tool for tool in (*agent.tools, *agent._made_tools)}
+    tools = {tool.name: tool for tool in _with_those_used((*agent.tools, *agent._made_tools))}
     below = _tree(agent, ())[1:]
     for name in agent.policy.approval_required:
         tool = tools.get(name)
         if tool and tool.why_it_cannot_wait:
             raise DefinitionError(tool.why_it_cannot_wait)
-        holders = [each for each in below if name in allowed_tools(each)]
+        holders = [each for each in below if name in reachable_tools(each)]
         if not tool and holders:
             raise DefinitionError(
                 f"approval_required of {agent.name} names {name}, which is a tool of "
@@ -257,7 +276,7 @@ def _check_shared_tools(agent: Agent) -> None:
         asks = {*theirs.approval_required, *theirs.self_confirmed}
         unruled = (rule.tool.name for rule in ours.rules if rule not in theirs.rules)
         for name in (*ours.self_confirmed, *unruled):
-            if name in allowed_tools(holder) and name not in asks:
+            if name in reachable_tools(holder) and name not in asks:
                 raise DefinitionError(
                     f"{agent.name} has a rule or a confirmation for {name}, but could have "
                     f"{holder.name} call it with neither. Give {holder.name} the same one, or "
@@ -306,8 +325,8 @@ def with_delegates(listed: Sequence[Agent]) -> dict[str, Agent]:
 
 
 def all_tools(agents: Iterable[Agent]) -> list[AnyTool]:
-    """Each allowed tool that has a function, once, however many agents share it."""
-    tools = (tool for agent in agents for tool in allowed_tools(agent).values())
+    """Each reachable tool that has a function, once, however many agents share it."""
+    tools = (tool for agent in agents for tool in reachable_tools(agent).values())
     return list(dict.fromkeys(tool for tool in tools if tool.has_function))
 
 

@@ -5,7 +5,13 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from ringi.core.settings import Options
-from ringi.definitions.agents import Agent, all_tools, allowed_tools, with_delegates
+from ringi.definitions.agents import (
+    Agent,
+    all_tools,
+    allowed_tools,
+    reachable_tools,
+    with_delegates,
+)
 from ringi.definitions.limits import AmountCap, strictest
 from ringi.definitions.tools.tool import AnyTool
 from ringi.wire.callers import Caller
@@ -70,3 +76,7 @@ class Catalog:
     def allowed_tool(self, agent: str, name: str) -> AnyTool | None:
         """Look a tool up in the deployed definitions, which may be newer than the call."""
         return allowed_tools(self.agents[agent]).get(name) if agent in self.agents else None
+
+    def reachable_tool(self, agent: str, name: str) -> AnyTool | None:
+        """Like `allowed_tool`, with the tools that only Ringi may call for the agent."""
+        return reachable_tools(self.agents[agent]).get(name) if agent in self.agents else None

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from ringi.definitions.agents import Agent, allowed_tools
+from ringi.definitions.agents import Agent, reachable_tools
 from ringi.definitions.policy import Review
 
 
@@ -15,6 +15,6 @@ def named_groups(agents: Iterable[Agent]) -> list[str]:
     for agent in agents:
         outcomes = (rule.then for rule in agent.policy.rules)
         groups.update(agent.groups)
-        groups.update(tool.approver_group for tool in allowed_tools(agent).values())
+        groups.update(tool.approver_group for tool in reachable_tools(agent).values())
         groups.update(each.group for each in outcomes if isinstance(each, Review) and each.group)
     return sorted(groups)
