@@ -96,7 +96,7 @@ lock: $(BIN)/uv
 	$(COMPILE) --extra cli -c requirements-dev.txt -o requirements.txt
 	echo "-e ." >> requirements.txt
 	$(COMPILE) -c requirements-dev.txt -o $(LOCKS)/core.txt
-	for extra in mcp web; do $(COMPILE) --extra $$extra -c requirements-dev.txt | grep -vxFf $(LOCKS)/core.txt > $(LOCKS)/$$extra.txt; done
+	for extra in mcp slack web; do $(COMPILE) --extra $$extra -c requirements-dev.txt | grep -vxFf $(LOCKS)/core.txt > $(LOCKS)/$$extra.txt; done
 	$(COMPILE) --extra front -c requirements-dev.txt -o $(LOCKS)/front.txt
 	$(subst pyproject.toml,tests/mcp_servers/requirements.in,$(COMPILE)) -o tests/mcp_servers/requirements.txt
 	for each in $(FRAMEWORKS:%=examples/requirements/%); do $(subst pyproject.toml,$$each.in,$(COMPILE)) -o $$each.txt; done
