@@ -24,7 +24,7 @@ Cell = Text | Table | str | int | float | None
 _STATUSES = {
     "green": "succeeded ok created approved done closed active",
     "cyan": "running replayed",
-    "yellow": "waiting pending stopped timeout in_doubt half_open paused",
+    "yellow": "waiting pending stopped timeout accepted in_doubt half_open paused",
     "red": "failed error conflict rejected open",
     "magenta": "denied",
 }

@@ -28,6 +28,8 @@ if TYPE_CHECKING:
     from ringi.definitions.policy import Review as Review
     from ringi.definitions.policy import Rule as Rule
     from ringi.definitions.toolboxes import Toolbox as Toolbox
+    from ringi.definitions.tools.later import Accepted as Accepted
+    from ringi.definitions.tools.later import Failed as Failed
     from ringi.definitions.tools.tool import Call as Call
     from ringi.definitions.tools.tool import Checked as Checked
     from ringi.definitions.tools.tool import Effect as Effect
@@ -46,6 +48,7 @@ else:
         "definitions.external.mcp_tool": ("mcp_tool",),
         "definitions.policy": ("Deny", "Policy", "Review", "Rule"),
         "definitions.toolboxes": ("Toolbox",),
+        "definitions.tools.later": ("Accepted", "Failed"),
         "definitions.tools.tool": ("Call", "Checked", "Effect", "anyone", "tool"),
     }
     __all__ = sorted(name for names in _HOMES.values() for name in names)

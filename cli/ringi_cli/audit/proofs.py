@@ -22,7 +22,12 @@ from ringi_cli.errors import ApiError, CommandError
 SEAL_WAIT_SECONDS = 30
 
 _APPROVAL_ID = re.compile(r"([0-9a-f]{32})-\d+-\d+")
-_STATES = {"effect.done": "done", "effect.failed": "failed", "effect.in_doubt": "in_doubt"}
+_STATES = {
+    "effect.done": "done",
+    "effect.failed": "failed",
+    "effect.in_doubt": "in_doubt",
+    "effect.accepted": "accepted",
+}
 
 
 @dataclass

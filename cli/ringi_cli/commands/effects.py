@@ -12,7 +12,7 @@ from ringi_cli.views import effects
 
 app = typer.Typer(help="Read the ledger, and settle what is in doubt.", no_args_is_help=True)
 
-State = Literal["pending", "done", "failed", "in_doubt"]
+State = Literal["pending", "done", "failed", "in_doubt", "accepted"]
 Key = Annotated[
     str, typer.Argument(metavar="KEY", help="An effect's key: tenant-a:ORD-100:refund-v1.")
 ]

@@ -37,6 +37,7 @@ EventType = Literal[
     "approval.erased",
     "effect.claimed",
     "effect.retried",
+    "effect.accepted",
     "effect.done",
     "effect.failed",
     "effect.in_doubt",

@@ -16,12 +16,14 @@ from ringi.gate.ledger.keys import EffectKey
 from ringi.gate.ledger.known_operations import KnownOperations
 from ringi.gate.ledger.secret import read_secret
 from ringi.gate.ledger.transitions import expire_lease, transition
+from ringi.gate.runs.executions import RunServices
 from ringi.gate.services import CallServices
+from ringi.gate.waiting_runs import try_to_wake_waiting_runs
 from ringi.wire.callers import Caller
 from ringi.wire.values import Json
 
 # In the order that entries pass through them, so that one which settles mid-read is not missed.
-_EVERY_STATE: list[State] = ["pending", "in_doubt", "done", "failed"]
+_EVERY_STATE: list[State] = ["pending", "accepted", "in_doubt", "done", "failed"]
 
 
 def list_effects(
@@ -61,7 +63,7 @@ def _by_personal_entity(deployment: CallServices, typed: EffectKey) -> Entry | N
 
 @retry_lost_races
 def resolve(
-    deployment: CallServices,
+    deployment: RunServices,
     caller: Caller,
     key_or_id: str,
     *,
@@ -92,6 +94,7 @@ def resolve(
         message = "An operator confirmed that this action did not happen."
         changed = rules.failed(entry, now, "operator", "not_performed", message)
     deployment.commit(transition(entry, changed, now, caller, reason))
+    try_to_wake_waiting_runs(deployment, changed)
     return changed
 
 

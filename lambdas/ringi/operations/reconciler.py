@@ -14,6 +14,7 @@ from ringi.gate.ledger.entry import Entry
 from ringi.gate.ledger.transitions import expire_lease, record
 from ringi.gate.run_endings import close_after, close_if_dead, end_run, finish_planned_end
 from ringi.gate.runs.task_tokens import wake
+from ringi.gate.waiting_runs import wake_waiting_runs
 from ringi.loop.agent_run import AgentRun
 from ringi.loop.requests.execution_input import run_of_execution
 from ringi.loop.steps.renewal import is_about_to_expire
@@ -73,15 +74,26 @@ def _due(deployment: GateServices, kind: type[R], due_by: str) -> Iterator[Key[R
 
 
 def _repair_effect(deployment: GateServices, entry: Entry) -> None:
+    if entry.runs_to_wake:
+        wake_waiting_runs(deployment, entry)
     entry = expire_lease(deployment, entry)
-    if entry.state != "in_doubt":
+    if entry.state not in ("in_doubt", "accepted"):
         return
     tool = deployment.catalog.tool(entry.tool)
     deployed = tool and tool.effect and tool.effect.operation == entry.effect.operation
+    has_lookup = tool and tool.effect and tool.effect.lookup
+    ask, now = deployed and (has_lookup or not entry.acceptance), deployment.now()
+
     # Reschedule before asking, so that the backoff applies even if the lookup kills its function.
-    due_at = rules.next_try(entry, deployment.now()) if deployed else None
-    record(deployment, entry, lambda latest: latest.but(due_at=due_at))
-    if due_at is not None:
+    def rescheduled(latest: Entry) -> Entry:
+        # A lookup gets one last turn after the deadline, so operators are not called in vain.
+        had_its_turn = latest.acceptance and (latest.due_at or 0) > latest.acceptance.until
+        if rules.is_overdue(latest, now) and (had_its_turn or not ask):
+            latest = rules.overdue(latest)
+        return latest.but(due_at=rules.next_try(latest, now)) if ask else rules.unasked(latest)
+
+    record(deployment, entry, rescheduled)
+    if ask:
         deployment.functions.settle(entry.tool, SettleRequest(effect=entry.effect))
 
 

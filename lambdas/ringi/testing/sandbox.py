@@ -144,7 +144,9 @@ class Sandbox:
         """Moves Ringi's clock on, so that approvals expire and the reconciler settles effects."""
         self._engine.skip(period.total_seconds())
         self._engine.run_until_quiet()
-        reconcile(self._deployment, self._engine.now() + 3600)
+        # The second pass wakes the runs that wait for what a lookup settled in the first.
+        for _ in range(2):
+            reconcile(self._deployment, self._engine.now() + 3600)
         self._engine.run_until_quiet()
 
     def effects(self, tenant: str = CUSTOMER.tenant) -> list[EffectView]:

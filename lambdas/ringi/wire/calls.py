@@ -16,6 +16,7 @@ Outcome = Literal[
     "expired",
     "error",
     "in_doubt",
+    "accepted",
 ]
 CallKind = Literal["tool", "plan", "delegation"]
 

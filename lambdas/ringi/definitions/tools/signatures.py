@@ -1,6 +1,9 @@
 """Read a tool's input and output types from its function's signature."""
 
+import functools
 import inspect
+import operator
+import types
 import typing
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,6 +12,7 @@ from typing import Any
 from pydantic import BaseModel, PydanticUserError, RootModel, create_model
 
 from ringi.core.errors import DefinitionError
+from ringi.definitions.tools.later import Accepted
 
 # A field with one of these names would read as something other than its value.
 _PYDANTICS_OWN = ("model_config", "model_extra", "model_fields_set")
@@ -20,6 +24,7 @@ class Signature:
     output: type[BaseModel]
     # Takes the validated input and the call, however the function itself takes them.
     function: Callable[[Any, Any], Any]
+    may_accept: bool
 
 
 def is_model(kind: object) -> bool:
@@ -30,6 +35,16 @@ def output_model(kind: Any) -> type[BaseModel]:
     root: Any = RootModel
     model: type[BaseModel] = kind if is_model(kind) else root[kind]
     return model
+
+
+def _final_result(returns: Any) -> tuple[Any, bool]:
+    """The type of the result once the work is finished, and whether it may be `Accepted` first."""
+    is_union = typing.get_origin(returns) in (typing.Union, types.UnionType)
+    members = typing.get_args(returns) if is_union else (returns,)
+    if Accepted not in members:
+        return returns, False
+    others = tuple(each for each in members if each is not Accepted)
+    return functools.reduce(operator.or_, others) if others else Any, True
 
 
 def read_signature(function: Callable[..., Any], call_type: type) -> Signature:
@@ -69,7 +84,8 @@ def read_signature(function: Callable[..., Any], call_type: type) -> Signature:
     }
     try:
         model = hints[fields[0]] if whole else create_model(name, **defined)
-        return Signature(model, output_model(hints["return"]), spread)
+        result, may_accept = _final_result(hints["return"])
+        return Signature(model, output_model(result), spread, may_accept)
     except (PydanticUserError, NameError, ValueError) as error:
         cause = str(error).partition(". ")[0]
         raise DefinitionError(

@@ -61,6 +61,8 @@ class Call:
     # For a write and its lookup: the ledger's key, and the key to hand to the downstream.
     key: str = ""
     idempotency_key: str = ""
+    # For a lookup: the reference of an effect that was `Accepted`, if Ringi has stored one.
+    reference: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -173,6 +175,8 @@ class Tool(Generic[Args, Output]):
     untrusted: bool
     sends: bool
     read_only: bool
+    # Its return type names `Accepted`.
+    may_accept: bool = False
 
     # The tools that Ringi makes, and those whose code runs elsewhere, override these.
     has_function: ClassVar[bool] = True
@@ -210,6 +214,8 @@ class Tool(Generic[Args, Output]):
                 f"The entity of {name} is {effect.entity!r}. "
                 f"Choose one of: {', '.join(self.argument_names)}."
             )
+        if self.may_accept and not effect:
+            raise DefinitionError(f"{name} may return Accepted, so give it an Effect to settle.")
         if effect and self.read_only:
             raise DefinitionError(f"{name} has an effect, so leave out read_only.")
         if effect and effect.repeatable and self.check in (None, anyone):
@@ -298,6 +304,7 @@ def tool(
             function=signature.function,
             input=signature.input,
             output=signature.output,
+            may_accept=signature.may_accept,
             effect=effect,
             check=check,
             approver_group=approver_group,

@@ -41,6 +41,7 @@ _OUTCOMES = {
     "rejected": ("Rejected, and not done", "却下（未実行）"),
     "expired": ("Not approved in time, and not done", "承認期限切れ（未実行）"),
     "pending": ("Under way", "処理中"),
+    "accepted": ("Accepted, and under way", "受付済み（処理中）"),
     "in_doubt": ("Outcome unknown, and being checked", "結果不明（確認中）"),
 }
 _MENTION = re.compile(r"(approvals approve )?\b([0-9a-f]{32})(-\d{1,3}-\d{1,3})\b")

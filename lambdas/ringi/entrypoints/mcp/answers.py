@@ -26,6 +26,7 @@ Outcome = Literal[
     "replayed",
     "waiting",
     "under_way",
+    "accepted",
     "held",
     "conflict",
     "denied",
@@ -36,7 +37,15 @@ Outcome = Literal[
     "in_doubt",
     "uncertain",
 ]
-_NO_ERROR: tuple[Outcome, ...] = ("ok", "created", "replayed", "waiting", "under_way", "held")
+_NO_ERROR: tuple[Outcome, ...] = (
+    "ok",
+    "created",
+    "replayed",
+    "waiting",
+    "under_way",
+    "accepted",
+    "held",
+)
 
 
 class Answer(Value):
@@ -122,7 +131,7 @@ class Teller:
 
     def _finished(self, view: CallView) -> Answer:
         told = Answer.model_validate(view.model_dump(include=_TOLD_AS_STORED))
-        if view.outcome == "in_doubt":
+        if view.outcome in ("in_doubt", "accepted"):
             later = f"To learn how it was settled, {self._ask}."
             return _saying(told, after=later).but(link=self._link())
         if view.uncertain:

@@ -1,5 +1,6 @@
 """What became of a call, as the model and the user are told."""
 
+from ringi.core.values import canonical_json
 from ringi.gate.ledger.entry import Entry
 from ringi.gate.ledger.keys import EffectKey
 from ringi.wire.calls import Outcome
@@ -7,6 +8,8 @@ from ringi.wire.codes import CallError, RelayedCode, call_error
 from ringi.wire.values import Json, JsonObject, Value
 
 SUCCESSES: tuple[Outcome, ...] = ("ok", "created", "replayed")
+# An accepted call is not done yet, and nothing has gone wrong with it.
+NO_FAILURES: tuple[Outcome, ...] = (*SUCCESSES, "accepted")
 
 
 class Watch(Value):
@@ -23,7 +26,7 @@ class Result(Value):
     error: str | None = None
     message: str | None = None
     key: str | None = None
-    # Set while the outcome is unknown, so that a later reader can ask the ledger again.
+    # Set while the effect is not settled, so that a later reader can ask the ledger again.
     watch: Watch | None = None
     approval_id: str | None = None
     comment: str | None = None
@@ -48,6 +51,10 @@ OUTCOME_UNKNOWN = (
     "The outcome is unknown: this action may or may not have happened. It is being settled. "
     "Tell the user that it is unknown, and do not try it again."
 )
+UNDER_WAY = (
+    "This action was accepted and is under way. It is not done yet, and it will finish by itself. "
+    "Tell the user so, and do not try it again."
+)
 
 
 def unsuccessful(outcome: Outcome, code: CallError | RelayedCode, message: str) -> Result:
@@ -71,6 +78,11 @@ STALE = denied("stale", "What this call acts on has changed since it was checked
 NO_ANSWER = errored("tool_failed", "The tool did not answer.")
 
 
+def unsettled_message(result: Result) -> str:
+    """What to say of an effect that is not settled, in words that no tool has had a part in."""
+    return UNDER_WAY if result.outcome == "accepted" else OUTCOME_UNKNOWN
+
+
 def watched(watch: Watch, entry: Entry | None) -> Result:
     """What the ledger now says of a claim."""
     key = str(watch.effect)
@@ -84,6 +96,9 @@ def watched(watch: Watch, entry: Entry | None) -> Result:
         message = entry.message if watch.own else " ".join(filter(None, [repeat, entry.message]))
         outcome: Outcome = "created" if watch.own else "replayed"
         return Result(outcome=outcome, value=entry.result, message=message, key=key)
+    if entry and entry.state == "accepted" and entry.acceptance:
+        message = f"{UNDER_WAY} Its reference is {canonical_json(entry.acceptance.reference)}."
+        return Result(outcome="accepted", message=message, key=key, watch=watch)
     message = OUTCOME_UNKNOWN
     # What an MCP server said is the answer to the call that it was sent, and to no other.
     if entry and entry.error == "remote_error" and entry.message and watch.own:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ringi.core.spans import Boundary, Span, SpanStatus
 from ringi.gate.calls.reports import Report
-from ringi.gate.calls.results import SUCCESSES, Result
+from ringi.gate.calls.results import NO_FAILURES, Result
 
 # Any other outcome is a refusal at the gate: rejected, expired or denied.
 _PLACES: dict[str, tuple[SpanStatus, Boundary]] = {
@@ -24,7 +24,7 @@ def unserved_spans(reports: Sequence[Report], results: Sequence[Result], now: fl
 
 def _span(report: Report, result: Result, now: float) -> Span:
     status, boundary = _PLACES.get(result.outcome, ("denied", "permission"))
-    ref, well = report.ref, result.outcome in SUCCESSES
+    ref, well = report.ref, result.outcome in NO_FAILURES
     return Span(
         tenant=ref.tenant,
         run_id=ref.run_id,

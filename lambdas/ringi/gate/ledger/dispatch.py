@@ -3,8 +3,10 @@
 from collections.abc import Callable
 
 from ringi.definitions.tools.arguments import Arguments
+from ringi.definitions.tools.later import Accepted
 from ringi.definitions.tools.tool import AnyTool, Call, Effect, Progress, unheard
 from ringi.gate.ledger import rules
+from ringi.gate.ledger.acceptance import accept
 from ringi.gate.ledger.entry import Entry, SettledBy
 from ringi.gate.ledger.transitions import record
 from ringi.gate.services import CallServices
@@ -28,6 +30,8 @@ def dispatch(
     now = deployment.now()
     by: SettledBy = "retry" if entry.retries else "tool"
     if not isinstance(returned, Failure):
+        if isinstance(returned.value, Accepted):
+            return accept(deployment, effect, entry, returned.value), None
         return record(deployment, entry, happened(returned, now, by)), None
     failure = returned
     # A certain failure settles only a first attempt. If a retry fails, the attempt before it may
@@ -61,4 +65,5 @@ def context_of(entry: Entry, progress: Progress = unheard) -> Call:
         progress=progress,
         key=str(entry.effect),
         idempotency_key=entry.idempotency_key,
+        reference=entry.acceptance.reference if entry.acceptance else "",
     )

@@ -11,16 +11,26 @@ from ringi.definitions.tools.tool import Attributes
 from ringi.gate.ledger.keys import EffectKey
 from ringi.gate.limits.amounts import Reservation
 from ringi.wire.callers import Caller
-from ringi.wire.values import Json, JsonObject
+from ringi.wire.values import Json, JsonObject, Value
 
-State = Literal["pending", "done", "failed", "in_doubt"]
-SettledBy = Literal["tool", "lookup", "retry", "operator"]
+State = Literal["pending", "done", "failed", "in_doubt", "accepted"]
+SettledBy = Literal["tool", "lookup", "retry", "operator", "service"]
 
 PATIENCE_SECONDS = 3600
 
 
+class Acceptance(Value):
+    """The downstream has taken the request. From then on, the claim is never sent again."""
+
+    reference: str
+    at: float
+    # When the effect is in doubt, if nothing has settled it.
+    until: float
+
+
 class Entry(Record):
     table: ClassVar = Table.LEDGER
+    newest_format: ClassVar = 2
 
     effect: EffectKey
     state: State
@@ -57,6 +67,11 @@ class Entry(Record):
     # When to try next to settle the entry. None if it is settled, or if only an operator can.
     due_at: float | None
 
+    acceptance: Acceptance | None = None
+    # The runs that wait for this claim. Settling it moves them to `runs_to_wake`.
+    waiting_runs: tuple[str, ...] = ()
+    runs_to_wake: tuple[str, ...] = ()
+
     settled_at: float | None = None
     settled_by: SettledBy | None = None
     result: Json = None
@@ -69,11 +84,17 @@ class Entry(Record):
     def key(self) -> Key[Self]:
         return Key(type(self), self.effect.partition, entry_key(self.effect).sort)
 
+    def format(self) -> int:
+        """Release 0.1.0 would free an accepted effect's key as soon as a lookup found nothing."""
+        is_under_way = self.acceptance and not self.settled
+        return 2 if is_under_way or self.settled_by == "service" else 1
+
     def listings(self) -> dict[Listing, str]:
         tiebreak = digest(str(self.effect))[:16]
         place = position(self.claimed_at, tiebreak)
         lists = {effects_in(self.effect.tenant, self.state): place, effects_of(self.caller): place}
-        return lists if self.due_at is None else lists | {DUE: position(self.due_at, tiebreak)}
+        due_at = self.claimed_at if self.runs_to_wake else self.due_at
+        return lists if due_at is None else lists | {DUE: position(due_at, tiebreak)}
 
     def abridged(self) -> Self | None:
         shown = clipped(self.result)
@@ -87,7 +108,7 @@ class Entry(Record):
     def needs_operator(self) -> bool:
         """Whether it is in doubt, and Ringi has given up or has tried for too long to settle it."""
         overdue = self.due_at is None or self.due_at >= self.quiet_at + PATIENCE_SECONDS
-        return self.state == "in_doubt" and overdue
+        return self.state == "in_doubt" and (overdue or self.acceptance is not None)
 
     def emptied(self) -> Self | None:
         """A copy with its content erased, which still stops the effect from being repeated.
@@ -97,7 +118,7 @@ class Entry(Record):
         if not self.settled:
             return None
         message = "Its details have been erased."
-        return self.but(arguments={}, result=None, message=message, digest_key="")
+        return self.but(arguments={}, result=None, message=message, digest_key="", acceptance=None)
 
     def event(
         self, kind: EventType, now: float, by: Caller | None = None, **detail: Detail

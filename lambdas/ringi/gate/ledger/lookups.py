@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ringi.definitions.tools.arguments import Arguments
+from ringi.definitions.tools.later import Accepted, Failed
 from ringi.definitions.tools.tool import AnyTool, Call
 from ringi.gate.tool_code.failures import Failure
 from ringi.gate.tool_code.outputs import finished, validated_output
@@ -26,13 +27,13 @@ class Unclear:
 
 def look_up(
     tool: AnyTool, lookup: Callable[[Any, Call], Any], args: Arguments, call: Call
-) -> Returned | Unclear | Failure | None:
-    """Returns None if the effect did not happen, and a Failure if the lookup could not tell."""
+) -> Returned | Accepted | Failed | Unclear | Failure | None:
+    """Returns None if the lookup found nothing, and a Failure if it could not tell."""
 
-    def ask() -> Returned | Unclear | None:
+    def ask() -> Returned | Accepted | Failed | Unclear | None:
         found = finished(lookup(args.parsed, call))
-        if found is None:
-            return None
+        if found is None or isinstance(found, Accepted | Failed):
+            return found
         # An empty list or a 0 may be "nothing found", or else the effect's real result.
         if not found:
             return _unclear(f"an empty or false {type(found).__name__}")

@@ -4,6 +4,7 @@ A restored ledger may lack effects that happened after the backup was taken.
 """
 
 from ringi.definitions.tools.arguments import Arguments
+from ringi.definitions.tools.later import Failed
 from ringi.definitions.tools.tool import AnyTool, Effect
 from ringi.gate.ledger import rules
 from ringi.gate.ledger.dispatch import context_of
@@ -35,7 +36,8 @@ def ask_downstream(
     for claim in range(entry.claim, entry.claim + CLAIMS_ASKED):
         key = idempotency_key(deployment.wiring.deployment_id, entry.effect, claim)
         found = look_up(tool, lookup, args, context_of(entry.but(idempotency_key=key)))
-        if found is not None:
+        # From a tool that may be accepted, None can mean that the effect is still under way.
+        if not (isinstance(found, Failed) or (found is None and not tool.may_accept)):
             break
     else:
         return None

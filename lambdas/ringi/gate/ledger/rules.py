@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from ringi.definitions.tools.later import Accepted
 from ringi.definitions.tools.tool import Attributes, Effect
-from ringi.gate.ledger.entry import Entry, Head, SettledBy
+from ringi.gate.ledger.entry import Acceptance, Entry, Head, SettledBy
 from ringi.gate.ledger.keys import returned_version
 from ringi.gate.runs.record import Run
 from ringi.wire.codes import CallError, RelayedCode
@@ -84,7 +85,46 @@ def failed(
 
 
 def _settled(entry: Entry, now: float, by: SettledBy) -> Entry:
-    return entry.but(settled_at=now, settled_by=by, due_at=None, attributes=Attributes())
+    """Every settlement passes through here, so none can leave a run waiting for it."""
+    return entry.but(
+        settled_at=now,
+        settled_by=by,
+        due_at=None,
+        attributes=Attributes(),
+        waiting_runs=(),
+        runs_to_wake=tuple(dict.fromkeys((*entry.runs_to_wake, *entry.waiting_runs))),
+    )
+
+
+def accepted(entry: Entry, effect: Effect, now: float, answer: Accepted) -> Entry:
+    """A claim is accepted once. A lookup that keeps saying so cannot put off its deadline."""
+    if entry.acceptance:
+        return entry
+    until = now + answer.within.total_seconds()
+    changed = entry.but(
+        state="accepted",
+        acceptance=Acceptance(reference=answer.reference, at=now, until=until),
+        quiet_at=now,
+        error=None,
+        message=None,
+    )
+    return changed.but(due_at=next_try(changed, now) if effect.lookup else until)
+
+
+def is_overdue(entry: Entry, now: float) -> bool:
+    return entry.state == "accepted" and bool(entry.acceptance and now >= entry.acceptance.until)
+
+
+def overdue(entry: Entry) -> Entry:
+    """Mark an accepted entry in doubt because its time has passed."""
+    message = "The service accepted it, and has not reported an outcome in the time expected."
+    return entry.but(state="in_doubt", error="outcome_unknown", message=message)
+
+
+def unasked(entry: Entry) -> Entry:
+    """Stop asking about an entry. An accepted one still falls due when its time passes."""
+    acceptance = entry.acceptance if entry.state == "accepted" else None
+    return entry.but(due_at=acceptance.until if acceptance else None)
 
 
 def moved_past(entry: Entry, seen: Entry) -> bool:
@@ -117,6 +157,8 @@ def abandoned(entry: Entry, now: float) -> Entry:
 
 def doubted(entry: Entry, effect: Effect, now: float, error: CallError | RelayedCode) -> Entry:
     """Mark an entry in doubt because its tool failed. `lands_within` counts from `now`."""
+    if entry.acceptance:
+        return entry
     quiet_at = now + effect.lands_within.total_seconds()
     due_at = now if effect.lookup or effect.key_remembered_for else None
     return entry.but(state="in_doubt", error=error, quiet_at=quiet_at, due_at=due_at)
@@ -124,7 +166,7 @@ def doubted(entry: Entry, effect: Effect, now: float, error: CallError | Relayed
 
 def may_retry(entry: Entry, effect: Effect, lease_until: float) -> bool:
     """Whether a retry would land, at the latest, while the downstream still knows the key."""
-    if effect.key_remembered_for is None or entry.retries >= MAX_RETRIES:
+    if effect.key_remembered_for is None or entry.retries >= MAX_RETRIES or entry.acceptance:
         return False
     return key_is_remembered(entry, effect, lease_until + effect.lands_within.total_seconds())
 
@@ -142,4 +184,7 @@ def next_try(entry: Entry, now: float) -> float:
     """When to try next to settle an entry: at its `quiet_at`, and then with exponential backoff."""
     if now < entry.quiet_at:
         return entry.quiet_at
-    return now + min(max(now - entry.quiet_at, 1), LONGEST_BACKOFF_SECONDS)
+    later = now + min(max(now - entry.quiet_at, 1), LONGEST_BACKOFF_SECONDS)
+    if not (entry.state == "accepted" and entry.acceptance):
+        return later
+    return min(later, entry.acceptance.until if now < entry.acceptance.until else now + 1)

@@ -11,6 +11,7 @@ from ringi.gate.services import CallServices
 from ringi.wire.callers import Caller
 
 _EVENTS: dict[State, EventType] = {
+    "accepted": "effect.accepted",
     "done": "effect.done",
     "failed": "effect.failed",
     "in_doubt": "effect.in_doubt",
@@ -38,7 +39,10 @@ def transition(
     if changed.state != entry.state:
         detail = {"settled_by": changed.settled_by, "error": changed.error, "reason": reason}
         detail = {name: value for name, value in detail.items() if value}
-        changes.append(changed.event(_EVENTS[changed.state], now, by, **detail))
+        event = changed.event(_EVENTS[changed.state], now, by, **detail)
+        # One dispatch can be in doubt twice: before it is known to be accepted, and once overdue.
+        is_overdue = (entry.state, changed.state) == ("accepted", "in_doubt")
+        changes.append(event.but(id=f"{event.id}/overdue") if is_overdue else event)
     if changed.state == "failed" and entry.reservation:
         changes += entry.reservation.release()
     return changes
@@ -51,7 +55,9 @@ def _note_contradiction(
 
     It means that the tool's `lands_within` is too short, or that an operator was wrong.
     """
-    if learned.state == "done" and (entry.claim > seen.claim or entry.state == "failed"):
+    if learned.state in ("done", "accepted") and (
+        entry.claim > seen.claim or entry.state == "failed"
+    ):
         with suppress(LostRace):
             deployment.commit([seen.event("effect.late_result", deployment.now())])
 

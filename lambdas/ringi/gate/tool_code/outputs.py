@@ -13,13 +13,14 @@ from typing import Any
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from ringi.core.errors import InvalidResult
+from ringi.core.errors import InvalidResult, ToolError
 from ringi.core.event_loop import resolved
 from ringi.core.telemetry import log_error
 from ringi.core.values import MAX_DEPTH, is_plain_json
+from ringi.definitions.tools.later import Accepted, Failed
 from ringi.definitions.tools.tool import AnyTool
 from ringi.gate.tool_code.failures import Failure
-from ringi.wire.codes import CallError
+from ringi.wire.codes import CallError, call_error
 from ringi.wire.values import Json
 
 MAX_RESULT_BYTES = 10 * 1024 * 1024
@@ -112,12 +113,17 @@ def output_of(tool: AnyTool, run: Callable[[], Any]) -> Json | Failure:
 
 
 def validated_output(tool: AnyTool, returned: Any) -> Json | Failure:
-    """The result as plain JSON, or a Failure if it is invalid.
+    """The result as plain JSON, a write's `Accepted`, or a Failure if it is invalid.
 
     An error from a lazy part is raised, because the tool's work is then unfinished.
     """
     declared = TypeAdapter(tool.output)
     returned = finished(returned)
+    # Whatever the return type says, neither may be taken for the result of a write that is done.
+    if tool.effect and isinstance(returned, Accepted):
+        return returned
+    if isinstance(returned, Failed):
+        raise ToolError(call_error("not_performed"), returned.message)
     try:
         valid = declared.validate_python(returned)
     except Exception as error:

@@ -32,7 +32,7 @@ BOOKKEEPING_SECONDS = 2
 
 @dataclass(frozen=True)
 class Returned:
-    # Plain JSON, or why what was returned cannot be kept.
+    # Plain JSON, a write's `Accepted`, or why what was returned cannot be kept.
     value: Json | Failure
     # What the model and an operator should know beside the value.
     note: str | None = None

@@ -9,7 +9,7 @@ from ringi.core.storage.store import Change, LostRace, retry_lost_races, unchang
 from ringi.definitions.tools.tool import AnyTool
 from ringi.gate.calls.record import CallRef, call_key
 from ringi.gate.calls.reports import Attempt, Findings, Report
-from ringi.gate.calls.results import SUCCESSES, Result, Watch, errored
+from ringi.gate.calls.results import NO_FAILURES, Result, Watch, errored
 from ringi.gate.calls.tool_requests import CallRequest
 from ringi.gate.limits.breakers import Circuit
 from ringi.gate.limits.pauses import agent_pause, tool_pause
@@ -189,7 +189,7 @@ def _event_type(ending: Ending, result: Result) -> EventType | None:
         return "effect.replayed"
     if result.outcome == "conflict":
         return "effect.conflict"
-    if result.outcome in SUCCESSES or (ending.watch and ending.watch.own):
+    if result.outcome in NO_FAILURES or (ending.watch and ending.watch.own):
         return None
     return "limit.reached" if result.error in _LIMITS else "call.refused"
 

@@ -73,6 +73,7 @@ def _declare_the_key(deployment: CallServices, write: Write, place: Place, key: 
     version = checked.version if isinstance(checked, Checked) else None
     traits: dict[KeyTrait, bool] = {
         "per_caller": form.per_caller,
+        "accepted": write.tool.may_accept,
         "personal": bool(form.secret) and write.effect.personal,
         "digest": bool(form.secret),
         "returned_version": write.effect.repeatable and key.version != version,
@@ -99,6 +100,7 @@ def _new_entry(
         effect=key,
         state="pending",
         claim=claim,
+        runs_to_wake=failed.runs_to_wake if failed else (),
         fence=failed.fence + 1 if failed else 1,
         tool=write.tool.name,
         agent=call.agent,

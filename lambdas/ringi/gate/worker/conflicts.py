@@ -34,5 +34,6 @@ def of_spelling(holder: Entry, caller: Caller, tool: AnyTool) -> Result:
 
 def _conflict(holder: Entry, how: str) -> Result:
     what = "was already done" if holder.settled else "was already started, with an unknown outcome,"
+    what = "was already started, and is under way," if holder.state == "accepted" else what
     message = f"This operation {what} {how}. This call did not run."
     return unsuccessful("conflict", "conflict", message)

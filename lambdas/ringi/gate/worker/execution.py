@@ -96,4 +96,4 @@ def follow_claim(
 
 def _by_the_ledger(claim: Watch, entry: Entry) -> Ending:
     result = watched(claim, entry)
-    return Ending(watch=claim, result=None if result.watch else result)
+    return Ending(watch=claim, result=None if result.outcome == "in_doubt" else result)

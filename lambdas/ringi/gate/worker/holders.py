@@ -128,13 +128,15 @@ def past_any_holder(
         attempts.end(deployment, write.tool, snapshot, Ending(result=step.conflict))
     else:
         watch = Watch(effect=step.entry.effect, claim=step.entry.claim, own=False)
-        attempts.end(deployment, write.tool, snapshot, Ending(watch=watch))
+        result = watched(watch, step.entry) if step.entry.state == "accepted" else None
+        attempts.end(deployment, write.tool, snapshot, Ending(watch=watch, result=result))
         come_back_for(step.entry)
     return None
 
 
 def come_back_for(entry: Entry) -> None:
-    if entry.due_at is not None:
+    """A run does not wait for an effect that was accepted, which may take days."""
+    if entry.due_at is not None and not entry.acceptance:
         raise NotYet("The effect is not settled")
 
 

@@ -22,6 +22,10 @@ _WORDS = {
         "Outcome unknown, and being checked: {}. Please do not repeat it.",
         "結果は不明で、確認中です: {}。同じ依頼を繰り返さないでください。",
     ),
+    "accepted": (
+        "Accepted, and under way: {}. It is not finished yet. Please do not repeat it.",
+        "受付済みで、処理中です: {}。まだ完了していません。同じ依頼を繰り返さないでください。",
+    ),
     "maybe_sent": ("May or may not have been sent: {}.", "送信されたかどうかは不明です: {}。"),
     "maybe_done": (
         "Outcome unknown: {}. It may have taken effect, so please check before you repeat it.",
@@ -145,8 +149,8 @@ def _verdict(write: Write) -> str:
     outcome = write.result.outcome
     if write.succeeded:
         return "ran" if write.only_ran else "replayed" if outcome == "replayed" else "done"
-    if outcome == "in_doubt":
-        return "in_doubt"
+    if outcome in ("in_doubt", "accepted"):
+        return outcome
     if write.unknown:
         return "maybe_sent" if write.proposal.sends else "maybe_done"
     return "settled" if write.was_in_doubt or write.result.error == "not_performed" else "not_done"

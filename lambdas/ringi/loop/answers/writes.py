@@ -43,7 +43,7 @@ class Write:
 
     @property
     def unknown(self) -> bool:
-        unsettled = self.result.outcome in ("in_doubt", "pending")
+        unsettled = self.result.outcome in ("in_doubt", "pending", "accepted")
         return unsettled or self.proposal.left_in_doubt(self.result)
 
     @property
@@ -88,7 +88,7 @@ def _writes(turn: Turn) -> list[Write]:
     for step in turn.steps:
         heard = step.told or step.results
         calls += [
-            Write(proposal, result, told.outcome == "in_doubt")
+            Write(proposal, result, told.outcome in ("in_doubt", "accepted"))
             for (proposal, result), told in zip(step.calls(), heard, strict=True)
         ]
         calls += [Write(c.proposal, c.result, c.was_in_doubt, child_failed) for c in step.below]

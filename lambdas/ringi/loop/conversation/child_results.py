@@ -26,5 +26,5 @@ def call_below(via: int, agent: str, proposal: ProposedCall, result: Result) -> 
         agent=agent,
         proposal=proposal,
         result=result.but(value=None, message=None),
-        was_in_doubt=result.outcome == "in_doubt",
+        was_in_doubt=result.outcome in ("in_doubt", "accepted"),
     )

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ringi.core.excerpts import MAX_RESULT_CHARACTERS
-from ringi.gate.calls.results import OUTCOME_UNKNOWN, SUCCESSES, Result
+from ringi.gate.calls.results import NO_FAILURES, Result, unsettled_message
 from ringi.loop.conversation.attachments import fit
 from ringi.loop.conversation.messages import ProposedCall, Reply
 from ringi.loop.conversation.model_texts import (
@@ -186,7 +186,7 @@ class _Renderer:
         content = [{"text": text}]
         block = {"toolUseId": self.use_ids[proposal.ref.id], "content": content}
         if family_of(self.model_id).takes_status:
-            block["status"] = "success" if result.outcome in SUCCESSES else "error"
+            block["status"] = "success" if result.outcome in NO_FAILURES else "error"
         return {"toolResult": block}
 
 
@@ -199,7 +199,7 @@ def _as_heard(step: Step, proposal: ProposedCall, result: Result) -> Result:
     if result.watch:
         # Its message was read from the ledger just now, and may quote a server's error.
         if proposal.untrusted and not (told and told.message == result.message):
-            result = result.but(message=OUTCOME_UNKNOWN)
+            result = result.but(message=unsettled_message(result))
     elif carries_untrusted_text(proposal, result) and not screened:
         result = result.but(value=None, message=_WITHHELD)
     elif result.uncertain and not proposal.untrusted:

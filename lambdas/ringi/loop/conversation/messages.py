@@ -21,7 +21,15 @@ from ringi.wire.values import JsonObject, Value
 MAX_ARGUMENT_CHARACTERS = 200
 
 
-_RAN: tuple[Outcome, ...] = ("ok", "created", "replayed", "conflict", "error", "in_doubt")
+_RAN: tuple[Outcome, ...] = (
+    "ok",
+    "created",
+    "replayed",
+    "conflict",
+    "error",
+    "in_doubt",
+    "accepted",
+)
 # With these errors, a tool did not get to say how far it had come.
 _CUT_OFF = frozenset[CallError](
     ("run_ended", "tool_timeout", "tool_failed", "invalid_result", "result_too_large")

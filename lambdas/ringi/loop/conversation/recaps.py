@@ -13,6 +13,7 @@ WINDOW_TURNS = 20
 MAX_OPEN_TURNS = 20
 MAX_ACTIONS = 100
 
+_OPEN = ("pending", "accepted", "in_doubt")
 _MAYBE_SENT = Result(outcome="error", error="unknown_whether_sent")
 _MAYBE_DONE = Result(outcome="error", error="unknown_whether_done")
 
@@ -36,8 +37,8 @@ def recap_of(recap: Recap, turns: Sequence[Turn]) -> Recap:
         if proposal.may_act
     ]
     # To stay within MAX_ACTIONS, drop calls that changed nothing first, then calls that may only
-    # have read, and then the oldest. A call that is pending or in doubt is always kept.
-    closed = [action for action in actions if action.result.outcome not in ("pending", "in_doubt")]
+    # have read, and then the oldest. A call that is not settled is always kept.
+    closed = [action for action in actions if action.result.outcome not in _OPEN]
     closed.sort(key=_importance)
     dropped = {action.ref: action for action in closed[: max(0, len(actions) - MAX_ACTIONS)]}
     older = Counter(action.ref.tool for action in dropped.values() if _took_effect(action))

@@ -9,7 +9,7 @@ ATTACHMENT, CLIENT_HISTORY = "an attachment", "the chat client's history"
 
 def carries_untrusted_text(proposal: ProposedCall, result: Result) -> bool:
     """Whether a result may hold untrusted text. An error message can, as well as a value."""
-    spoke = result.outcome in ("ok", "created", "replayed", "error", "in_doubt")
+    spoke = result.outcome in ("ok", "created", "replayed", "error", "in_doubt", "accepted")
     return proposal.untrusted and spoke
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ringi.gate.calls.results import OUTCOME_UNKNOWN, Result
+from ringi.gate.calls.results import Result, unsettled_message
 from ringi.loop.conversation.model_texts import context_text, result_text
 from ringi.loop.conversation.trust import carries_untrusted_text
 from ringi.loop.conversation.turns import Step, Turn
@@ -38,7 +38,7 @@ def screened_results(deployment: ModelServices, step: Step) -> list[Result] | Mo
                 return blocked
             if blocked:
                 result = result.but(
-                    value=None, message=OUTCOME_UNKNOWN if result.watch else _WITHHELD
+                    value=None, message=unsettled_message(result) if result.watch else _WITHHELD
                 )
         results.append(result)
     return results

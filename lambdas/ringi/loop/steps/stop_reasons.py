@@ -25,7 +25,7 @@ def before_the_model(
     failures = {
         (proposal.ref.tool, canonical_json(proposal.arguments), proposal.ref.step)
         for proposal, result in turn.calls()
-        if result.outcome not in (*SUCCESSES, "in_doubt")
+        if result.outcome not in (*SUCCESSES, "accepted", "in_doubt")
     }
     # Identical calls in one reply count once, because the model had no failure to learn from.
     repeats = Counter((tool, arguments) for tool, arguments, _ in failures)

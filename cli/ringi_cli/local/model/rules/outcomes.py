@@ -14,6 +14,10 @@ _OUTCOMES = {
         "実行されたかどうか、結果は不明です。担当者の確認をお待ちください。",
         "The outcome is unknown: it may or may not have happened. An operator will check.",
     ),
+    "accepted": (
+        "受け付けられ、処理中です。まだ完了していません。",
+        "It was accepted and is under way. It is not finished yet.",
+    ),
     "pending": (
         "まだ処理中で、結果は出ていません。",
         "It is still in progress, with no result yet.",
