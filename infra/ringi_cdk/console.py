@@ -6,6 +6,7 @@ from constructs import Construct
 
 from ringi.core.settings import CONSOLE_VARIABLE
 from ringi.entrypoints.console.lifetimes import SESSION_SECONDS
+from ringi.entrypoints.sign_outs import CONSOLE_CLIENT_VARIABLE
 from ringi_cdk import rights
 from ringi_cdk.api import Api
 from ringi_cdk.runtime import Runtime
@@ -24,6 +25,7 @@ class Console(Construct):
         self.handler = runtime.request_function("console", rights.CONSOLE)
         self.handler.function.add_layers(runtime.bundle.layer_of("web"))
         self.handler.function.add_environment(CONSOLE_VARIABLE, wiring.model_dump_json())
+        api.handler.function.add_environment(CONSOLE_CLIENT_VARIABLE, wiring.client_id)
 
         # No authorizer: a browser's token is in a cookie, and the function verifies it.
         integration = apigateway.LambdaIntegration(self.handler.function, allow_test_invoke=False)

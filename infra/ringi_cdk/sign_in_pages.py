@@ -40,6 +40,8 @@ def sign_in_client(
         access_token_validity=Duration.seconds(TOKEN_SECONDS),
         refresh_token_validity=lasts,
         refresh_token_rotation_grace_period=rotation_grace,
+        # This also gives each token the `origin_jti` claim, by which a sign-out is recorded.
+        enable_token_revocation=True,
         prevent_user_existence_errors=True,
         read_attributes=users.readable,
         write_attributes=users.writable,

@@ -24,6 +24,10 @@ def sign_in(page, account):
     page.wait_for_selector(".brand")
 
 
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
 def hidden_fields(text):
     found = re.findall(r'<input type="hidden" name="([^"]+)" value="([^"]*)"', text)
     return {name: html.unescape(value) for name, value in found}

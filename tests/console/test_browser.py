@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from ringi_cli.local.model import call, reply
-from tests.console.browsing import PHONE, sign_in
+from tests.console.browsing import PHONE, press, sign_in
 from tests.deploy.node_tools import modules
 from tests.harness import eventually
 
@@ -15,10 +15,6 @@ MARKUP = (
     '"\'></textarea></title><script>alert(1)</script><img src="http://remote.invalid/a" '
     'onerror="alert(2)"> ![b](http://remote.invalid/b) [c](javascript:alert(3)) {{7*7}}'
 )
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
 
 
 def test_a_refund_goes_from_chat_to_approval_to_answer(lab, person):
@@ -112,8 +108,20 @@ def test_another_tenants_link_shows_nothing_and_offers_another_account(person, r
     expect(page.get_by_role("heading", name="Not found")).to_be_visible()
     assert order not in page.content()
     press(page, "Use another account")
-    page.wait_for_url("**/signed-out")
+    page.wait_for_selector("[name=username]")
     assert not [c for c in page.context.cookies() if c["name"].endswith(("-id", "-refresh"))]
+    sign_in(page, "approver-1")
+    expect(page.locator("#arguments")).to_contain_text(order)
+
+    # Back shows the sign-in page again, and whoever signs in there is who is signed in.
+    earlier = page.context.cookies()
+    page.go_back()
+    sign_in(page, "approver-2")
+    expect(page.locator(".account bdi")).to_have_text("approver-2")
+    expect(page.locator("#arguments")).to_contain_text(order)
+    page.context.add_cookies(earlier)
+    page.reload()
+    page.wait_for_selector("[name=username]")
 
 
 def test_an_answer_streams_through_a_reload_and_japanese_input_does_not_send(lab, person):

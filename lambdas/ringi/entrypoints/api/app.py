@@ -1,6 +1,7 @@
 """The API: every route, behind the caller that API Gateway's authorizer verified."""
 
 import json
+import os
 
 from aws_lambda_powertools.event_handler import APIGatewayRestResolver, Response
 from aws_lambda_powertools.event_handler.openapi.exceptions import RequestValidationError
@@ -28,6 +29,7 @@ from ringi.entrypoints.api.agent_routes import require_in_reach
 from ringi.entrypoints.api.openapi import document_of
 from ringi.entrypoints.api.problems import problem
 from ringi.entrypoints.paths import path_in_api
+from ringi.entrypoints.sign_outs import CONSOLE_CLIENT_VARIABLE, refuse_if_signed_out
 from ringi.entrypoints.utf8 import REPLACEMENT, NotUtf8, body_of, require_utf8_address
 from ringi.gate.calls.tool_requests import GateServices
 from ringi.wire.callers import ON_BEHALF_OF
@@ -65,6 +67,7 @@ def respond(deployment: GateServices, event: JsonObject, context: LambdaContext)
         authorizer = event["requestContext"].get("authorizer") or {}
         customer = headers.get(ON_BEHALF_OF.lower())
         caller = caller_of_request(authorizer, customer, deployment.options)
+        refuse_if_signed_out(deployment.store, authorizer, os.getenv(CONSOLE_CLIENT_VARIABLE, ""))
         require_in_reach(caller, event["httpMethod"], path_in_api(event))
         _require_readable_headers(headers)
         require_utf8_address(event)

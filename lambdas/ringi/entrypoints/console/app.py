@@ -87,9 +87,6 @@ def _admit(visit: Visit) -> Html | None:
 
 
 def _problem(visit: Visit, error: Exception) -> Html:
-    refusal, back = refusal_for(error), visit.url("/")
-    # The page that held the form, so that signing in again leads back to it.
-    came_from, home = visit.headers.get("referer", ""), visit.cognito.wiring.url
-    if visit.is_a_post and came_from.startswith(f"{home}/"):
-        back = visit.url(came_from.removeprefix(home))
-    return page(visit, "problem.html", refusal=refusal, back=back)
+    # After a form, this is the page that held it, so that signing in again leads back to it.
+    back = visit.url(visit.here if visit.is_a_post else "/")
+    return page(visit, "problem.html", refusal=refusal_for(error), back=back)

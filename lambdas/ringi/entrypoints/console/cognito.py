@@ -20,8 +20,6 @@ class Attempt(Value):
     state: str
     verifier: str
     nonce: str
-    # The page to go on to, as a path within the console.
-    wanted: str
 
 
 class Tokens(Value):
@@ -42,20 +40,22 @@ class Cognito:
     def issuer(self) -> Verifier:
         return Verifier.of(self._configuration, [self.wiring.client_id])
 
-    def begin(self, wanted: str, language: str) -> tuple[Attempt, str]:
-        """The attempt, and the address of the sign-in page."""
+    def begin(self, language: str, *, carrying: str = "") -> tuple[Attempt, str]:
+        """The attempt, and the address of the sign-in page.
+
+        `carrying` comes back at the end of `state`, after a full stop.
+        """
         oauth = WebApplicationClient(self.wiring.client_id)
         attempt = Attempt(
             state=secrets.token_hex(16),
             verifier=oauth.create_code_verifier(64),
             nonce=secrets.token_hex(16),
-            wanted=wanted,
         )
         return attempt, oauth.prepare_request_uri(
             self._configuration["authorization_endpoint"],
             redirect_uri=self._callback,
             scope=["openid"],
-            state=attempt.state,
+            state=f"{attempt.state}.{carrying}" if carrying else attempt.state,
             code_challenge=oauth.create_code_challenge(attempt.verifier, "S256"),
             code_challenge_method="S256",
             nonce=attempt.nonce,

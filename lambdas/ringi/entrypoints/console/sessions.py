@@ -2,17 +2,21 @@
 
 import base64
 import hmac
+import re
 import secrets
 from contextlib import suppress
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import unquote, urlsplit
 
 from ringi.core.errors import Forbidden, Unauthorized
 from ringi.core.identity import caller_from_claims
+from ringi.core.storage.store import LostRace
 from ringi.core.telemetry import log_error
 from ringi.entrypoints.console.cognito import Attempt, Tokens
 from ringi.entrypoints.console.lifetimes import SESSION_SECONDS
-from ringi.entrypoints.console.visits import Visit
+from ringi.entrypoints.console.visits import MOVED, Visit
+from ringi.entrypoints.sign_outs import SignOut, was_signed_out
 from ringi.wire.callers import Caller
+from ringi.wire.values import JsonObject
 
 ATTEMPT_SECONDS = 900
 # One for each tab that waits at the sign-in page. More would crowd API Gateway's header limit.
@@ -21,16 +25,29 @@ MAX_WANTED_LENGTH = 500
 # A browser drops a cookie of over 4,096 bytes, name included, and says nothing.
 MAX_TOKEN_LENGTH = 4000
 _ATTEMPT = "attempt-"
-_MOVED = "moved"
+_AFTER_SIGN_OUT = "after-sign-out"
 
 
 def caller_of(visit: Visit) -> Caller | None:
+    claims = _claims(visit)
+    return caller_from_claims(claims, visit.deployment.options) if claims else None
+
+
+def is_signed_in(visit: Visit) -> bool:
+    return _claims(visit) is not None
+
+
+def _claims(visit: Visit) -> JsonObject | None:
+    """The claims of the browser's sign-in, unless it has expired or was signed out."""
+    claims = _verified_claims(visit)
+    return None if not claims or was_signed_out(visit.deployment.store, claims) else claims
+
+
+def _verified_claims(visit: Visit) -> JsonObject | None:
     """Renewing an expired token reads the person's groups afresh."""
     issuer = visit.cognito.issuer
     with suppress(Unauthorized):
-        return caller_from_claims(
-            issuer.claims(visit.cookies.get("id", "")), visit.deployment.options
-        )
+        return issuer.claims(visit.cookies.get("id", ""))
     if not visit.cookies.get("refresh"):
         return None
     try:
@@ -39,24 +56,41 @@ def caller_of(visit: Visit) -> Caller | None:
         _forget(visit)
         return None
     _keep(visit, tokens)
-    return caller_from_claims(issuer.claims(tokens.id_token), visit.deployment.options)
+    return issuer.claims(tokens.id_token)
 
 
 def begin_sign_in(visit: Visit) -> str:
     """The address of the sign-in page, which leads back to the page that was asked for."""
-    query = {name: value for name, value in visit.query.items() if name != _MOVED}
-    wanted = visit.path + (f"?{urlencode(query)}" if query else "")
-    usable = len(wanted) <= MAX_WANTED_LENGTH and wanted.isascii() and wanted.isprintable()
-    wanted = wanted if usable else "/"
+    wanted = _usable(visit.here)
     if _is_on_another_host(visit):
-        return f"{visit.cognito.wiring.url}{wanted}{'&' if '?' in wanted else '?'}{_MOVED}=1"
-    attempt, address = visit.cognito.begin(wanted, visit.language)
+        return f"{visit.cognito.wiring.url}{wanted}{'&' if '?' in wanted else '?'}{MOVED}=1"
+    # The page travels in `state`, so it is still known after the attempt's cookie has expired.
+    attempt, address = visit.cognito.begin(visit.language, carrying=_packed(wanted))
     waiting = [name for name in visit.cookies if name.startswith(_ATTEMPT)]
     for name in waiting[: 1 - MAX_ATTEMPTS]:
         visit.set_cookie(name, "")
-    packed = base64.urlsafe_b64encode(attempt.model_dump_json().encode()).decode()
-    visit.set_cookie(_ATTEMPT + attempt.state, packed, ATTEMPT_SECONDS)
+    visit.set_cookie(_ATTEMPT + attempt.state, _packed(attempt.model_dump_json()), ATTEMPT_SECONDS)
     return address
+
+
+def _usable(page: str) -> str:
+    """The page if it is a short path within the console, and otherwise the inbox."""
+    is_plain = len(page) <= MAX_WANTED_LENGTH and page.isascii() and page.isprintable()
+    path = unquote(page.partition("?")[0])
+    stays_inside = path.startswith("/") and not re.search(r"^//|\\|/\.\.(/|#|$)", path)
+    return page if is_plain and stays_inside else "/"
+
+
+def _packed(text: str) -> str:
+    return base64.urlsafe_b64encode(text.encode()).decode().rstrip("=")
+
+
+def _unpacked(packed: str) -> str:
+    """Empty if it cannot be read."""
+    try:
+        return base64.urlsafe_b64decode(packed + "==").decode()
+    except ValueError:
+        return ""
 
 
 def _is_on_another_host(visit: Visit) -> bool:
@@ -66,31 +100,69 @@ def _is_on_another_host(visit: Visit) -> bool:
     has been moved once is not moved again.
     """
     own = urlsplit(visit.cognito.wiring.url).netloc
-    return visit.headers.get("host", own).lower() != own and _MOVED not in visit.query
+    return visit.headers.get("host", own).lower() != own and MOVED not in visit.query
 
 
-def finish_sign_in(visit: Visit) -> str:
-    """The path to go on to."""
-    name = _ATTEMPT + visit.query.get("state", "")
+def wanted_page(visit: Visit) -> str:
+    """The page that was asked for, when Cognito sends the browser back."""
+    return _usable(_unpacked(visit.query.get("state", "").partition(".")[2]))
+
+
+def finish_sign_in(visit: Visit) -> None:
+    """The attempt's cookie stays, because Back leads to the same sign-in page again."""
     try:
-        attempt = Attempt.model_validate_json(base64.urlsafe_b64decode(visit.cookies[name]))
+        tokens = _tokens_for_the_code(visit)
+    except Unauthorized:
+        # Back can also replay a code that has already signed this browser in.
+        if "code" in visit.query and is_signed_in(visit):
+            return
+        raise
+    # Otherwise a copy of the cookies that are replaced here would outlive the next sign-out.
+    _end_sign_in(visit)
+    _keep(visit, tokens)
+
+
+def _tokens_for_the_code(visit: Visit) -> Tokens:
+    name = _ATTEMPT + visit.query.get("state", "").partition(".")[0]
+    try:
+        attempt = Attempt.model_validate_json(_unpacked(visit.cookies[name]))
         code = visit.query["code"]
     except (KeyError, ValueError):
         detail = "The sign-in was refused, took too long, or began in another browser."
         raise Unauthorized("sign_in_failed", detail) from None
-    visit.set_cookie(name, "")
-    _keep(visit, visit.cognito.finish(attempt, code))
-    return attempt.wanted
+    return visit.cognito.finish(attempt, code)
 
 
-def sign_out(visit: Visit) -> None:
-    refresh_token = visit.cookies.get("refresh")
-    _forget(visit)
+def sign_out(visit: Visit, then: str | None) -> None:
+    """`then` is a page to open as another account. Cognito's sign-out cannot carry it."""
+    _end_sign_in(visit)
+    for name in [name for name in visit.cookies if name.startswith(_ATTEMPT)]:
+        visit.set_cookie(name, "")
+    visit.set_cookie(_AFTER_SIGN_OUT, _packed(_usable(then)) if then else "", ATTEMPT_SECONDS)
+
+
+def take_page_after_sign_out(visit: Visit) -> str | None:
+    if not (packed := visit.cookies.get(_AFTER_SIGN_OUT)):
+        return None
+    visit.set_cookie(_AFTER_SIGN_OUT, "")
+    return _usable(_unpacked(packed))
+
+
+def _end_sign_in(visit: Visit) -> None:
+    """A step that fails does not stop the next, so the browser is always signed out."""
     try:
-        if refresh_token:
+        if claims := _verified_claims(visit):
+            # The race is lost only to an earlier sign-out.
+            with suppress(LostRace):
+                visit.deployment.commit([SignOut(sign_in=claims["origin_jti"])])
+    except Exception as error:
+        log_error("A sign-out could not be recorded", error)
+    try:
+        if refresh_token := visit.cookies.get("refresh"):
             visit.cognito.revoke(refresh_token)
     except Exception as error:
         log_error("A refresh token could not be revoked", error)
+    _forget(visit)
 
 
 def csrf_token(visit: Visit) -> str:

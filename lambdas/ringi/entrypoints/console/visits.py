@@ -26,6 +26,10 @@ from ringi.wire.values import JsonObject
 Form = TypeVar("Form", bound=BaseModel)
 MAX_FIELDS = 1000
 YEAR = 365 * 86_400
+# Marks a visitor who was sent from another host to the console's own.
+MOVED = "moved"
+# These describe how the reader arrived, so they are no part of a page's address.
+_PASSING = ("lang", "sent", MOVED)
 
 
 @dataclass
@@ -71,13 +75,23 @@ class Visit:
     def is_a_post(self) -> bool:
         return self.event["httpMethod"] not in ("GET", "HEAD")
 
+    @cached_property
+    def here(self) -> str:
+        """The path and query that open this page again. For a posted form, the form's own page."""
+        path, query = self.path, self.query
+        came_from, home = self.headers.get("referer", ""), self.cognito.wiring.url
+        if self.is_a_post and came_from.startswith(f"{home}/"):
+            path, _, rest = came_from.removeprefix(home).partition("?")
+            query = dict(parse_qsl(rest))
+        kept = urlencode(
+            {name: query[name] for name in query if name not in _PASSING}, errors="replace"
+        )
+        return path + (f"?{kept}" if kept else "")
+
     def url(self, path: str, **query: object) -> str:
         given = {name: value for name, value in query.items() if value}
-        return (
-            urlsplit(self.cognito.wiring.url).path
-            + path
-            + (f"?{urlencode(given)}" if given else "")
-        )
+        added = ("&" if "?" in path else "?") + urlencode(given) if given else ""
+        return urlsplit(self.cognito.wiring.url).path + path + added
 
     @cached_property
     def cookie_prefix(self) -> str:

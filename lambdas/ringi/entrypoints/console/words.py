@@ -39,6 +39,10 @@ class Words:
         section, _, name = key.partition(".")
         return name in catalogue()[section]
 
+    def section(self, name: str) -> dict[str, str]:
+        """A section's wording with its blanks unfilled, for the page's script."""
+        return {key: pair[self.language == "ja"] for key, pair in catalogue()[name].items()}
+
     def time(self, moment: datetime | float, form: str = "moment") -> Markup:
         seconds = moment.timestamp() if isinstance(moment, datetime) else moment
         local = datetime.fromtimestamp(seconds, self.zone)
@@ -56,8 +60,11 @@ class Words:
             return self("time.hours", hours=minutes // 60, minutes=minutes % 60)
         return self("time.days", days=minutes // (24 * 60))
 
-    def left(self, moment: datetime) -> str:
+    def left(self, moment: datetime) -> Markup:
+        """The page's script counts it down, in the same words."""
         seconds = moment.timestamp() - self.now
-        return (
-            self("time.left", length=self.length(seconds)) if seconds >= 60 else self("time.soon")
-        )
+        if seconds >= 60:
+            shown = self("time.left", length=self.length(seconds))
+        else:
+            shown = self("time.soon" if seconds > 0 else "time.over")
+        return Markup('<span data-until="{}">{}</span>').format(moment.timestamp(), shown)

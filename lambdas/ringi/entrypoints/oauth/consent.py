@@ -58,7 +58,7 @@ def authorize(visit: Visit, wiring: TokenWiring, secret: bytes) -> Html:
     sessions.require_own_form(visit)
     if visit.form.get("decision") != "connect":
         return _back(wiring, uri, state, error="access_denied")
-    attempt, sign_in_page = visit.cognito.begin("/", visit.language)
+    attempt, sign_in_page = visit.cognito.begin(visit.language)
     waiting = Waiting(
         connection=Connection(client_id=client.id, client=client.label(uri), toolbox=toolbox.name),
         redirect_uri=uri,

@@ -3,7 +3,7 @@
 from aws_lambda_powertools.event_handler import Response
 from aws_lambda_powertools.event_handler.api_gateway import Router
 
-from ringi.core.errors import NotFound
+from ringi.core.errors import NotFound, Unauthorized
 from ringi.entrypoints.console import sessions
 from ringi.entrypoints.console.responses import STATIC, Html, page, redirect
 from ringi.entrypoints.console.visits import YEAR, visit_of
@@ -26,7 +26,12 @@ def static(name: str) -> Html:
 @router.get("/signed-in")
 def signed_in() -> Html:
     visit = visit_of(router)
-    return redirect(visit.url(sessions.finish_sign_in(visit)))
+    wanted = visit.url(sessions.wanted_page(visit))
+    try:
+        sessions.finish_sign_in(visit)
+    except Unauthorized as refusal:
+        return page(visit, "problem.html", refusal, back=wanted)
+    return redirect(wanted)
 
 
 @router.post("/sign-out")
@@ -36,10 +41,16 @@ def sign_out() -> Html:
     A redirect would need Cognito in CSP's form-action.
     """
     visit = visit_of(router)
-    sessions.sign_out(visit)
+    sessions.sign_out(visit, visit.form.get("then"))
     return page(visit, "signed_out.html", onward=visit.cognito.sign_out_url())
 
 
 @router.get("/signed-out")
 def signed_out() -> Html:
-    return page(visit_of(router), "signed_out.html", onward=None)
+    visit = visit_of(router)
+    if wanted := sessions.take_page_after_sign_out(visit):
+        return redirect(visit.url(wanted))
+    # Back leads here after a new sign-in, when this page would not be true.
+    if sessions.is_signed_in(visit):
+        return redirect(visit.url("/"))
+    return page(visit, "signed_out.html", onward=None)

@@ -3,7 +3,7 @@
 from aws_lambda_powertools.event_handler.api_gateway import Router
 from pydantic import BaseModel
 
-from ringi.core.errors import DefinitionError, Invalid, Refused
+from ringi.core.errors import Conflicting, DefinitionError, Invalid, Refused
 from ringi.definitions.tools.schema import flat_schema
 from ringi.entrypoints.api.agents import PauseRequest, agent_views, toolbox_views
 from ringi.entrypoints.api.effects import Resolution, effect_view
@@ -99,6 +99,9 @@ def settle(effect_id: str) -> Html:
             result = forms.json_from(form.get("result", ""), "result")
         resolution = parsed(Resolution, form | {"happened": happened, "result": result})
         effects.resolve(*visit.asking, effect_id, **dict(resolution))
+        # The API takes an answer that agrees with the earlier one as a repeat, and stores nothing.
+        if entry.settled:
+            raise Conflicting("already_settled", "The effect was already settled.")
     except Refused as refusal:
         return _effect(visit, effect_id, refusal)
     return redirect(visit.url(f"/operations/effects/{entry.effect.id}"))

@@ -1,4 +1,5 @@
-// Every page works without this. It adds live updates, drafts, Enter to send and the time zone.
+// Every page works without this. It adds live updates, drafts, countdowns, Enter to send and the
+// time zone.
 "use strict";
 
 const root = document.documentElement;
@@ -32,6 +33,8 @@ const announcer = Object.assign(document.createElement("p"), { className: "unsho
 document.body.append(announcer);
 
 function replace(element, fresh) {
+  countDown(fresh);
+  countDown(element);
   for (const open of element.querySelectorAll("details[open]")) {
     fresh.querySelector(`#${CSS.escape(open.id)}`)?.setAttribute("open", "");
   }
@@ -45,6 +48,7 @@ function replace(element, fresh) {
     announcer.textContent = fresh.querySelector("[data-announce]").textContent;
   }
   element.replaceWith(fresh);
+  restoreDrafts(fresh);
   if (focused) byId(focused)?.focus({ preventScroll: true });
   if (atEnd && fresh.closest("[data-follows]")) scrollTo(0, root.scrollHeight);
   return fresh;
@@ -71,25 +75,105 @@ async function keepLive(element) {
   }
 }
 
-// Text that was being written outlives a reload, and a sign-in that ended under it.
+// The reader's clock may be wrong, so time is counted from the server's.
+const clockError = Date.now() / 1000 - root.dataset.now;
+const times = JSON.parse(root.dataset.times);
+const say = (name, values) => times[name].replace(/{(\w+)}/g, (_, blank) => values[blank]);
+
+// The same wording as `Words.left` gives on the server.
+function timeLeft(seconds) {
+  if (seconds < 60) return say(seconds > 0 ? "soon" : "over");
+  const minutes = Math.floor(seconds / 60);
+  const hours = Math.floor(minutes / 60);
+  const unit = hours < 1 ? "minutes" : hours < 48 ? "hours" : "days";
+  const length = say(unit, { minutes: minutes % 60, hours, days: Math.floor(hours / 24) });
+  return say("left", { length });
+}
+
+function countDown(part) {
+  for (const element of part.querySelectorAll("[data-until]")) {
+    const seconds = element.dataset.until - (Date.now() / 1000 - clockError);
+    const text = timeLeft(seconds);
+    if (element.textContent !== text) element.textContent = text;
+    element.closest(".when")?.classList.toggle("urgent", seconds < 3600);
+  }
+}
+
+// Whatever is typed or chosen in a form that posts is kept in this tab, until the server accepts it.
+// A draft belongs to its form's action. `data-draft` on a field names another scope, which lets
+// several pages share a draft, or several pages with one action keep theirs apart.
+const prefixOf = (scope) => `${document.body.dataset.reader} ${scope} `;
+const keysIn = (scope) => Object.keys(sessionStorage).filter((key) => key.startsWith(prefixOf(scope)));
+const forget = (keys) => keys.forEach((key) => sessionStorage.removeItem(key));
+const isTicked = (field) => field.type === "checkbox" || field.type === "radio";
+const holdsDraft = (field) =>
+  field.form?.getAttribute("method") === "post" &&
+  field.matches("textarea, select, input:not([type=hidden], [type=password], [type=file])");
+
+function keyOf(field) {
+  const scope = field.dataset.draft ?? field.form.getAttribute("action");
+  return prefixOf(scope) + (isTicked(field) ? `${field.name}=${field.value}` : field.id || field.name);
+}
+
+const stateOf = (field) => (isTicked(field) ? String(field.checked) : field.value);
+
+function saveDraft({ target }) {
+  if (!holdsDraft(target)) return;
+  // Choosing one radio button clears the others, and they get no event.
+  const group = [...target.form.elements].filter((each) => each.name === target.name);
+  for (const field of isTicked(target) ? group : [target]) {
+    sessionStorage.setItem(keyOf(field), stateOf(field));
+  }
+}
+
+// Returns the fields that now differ from what the server sent.
+function restoreDrafts(part) {
+  return [...part.querySelectorAll("input, textarea, select")].filter(holdsDraft).filter((field) => {
+    const draft = sessionStorage.getItem(keyOf(field));
+    if (draft === null || draft === stateOf(field)) return false;
+    if (isTicked(field)) field.checked = draft === "true";
+    else if (!field.options || [...field.options].some((each) => each.value === draft)) field.value = draft;
+    return draft === stateOf(field);
+  });
+}
+
+// A restored amount could pass for the call's own, so the form says where it came from.
+function offerToDiscard(form) {
+  const notice = byId("restored").content.firstElementChild.cloneNode(true);
+  notice.querySelector("button").addEventListener("click", () => {
+    forget([...form.elements].filter(holdsDraft).map(keyOf));
+    form.reset();
+    notice.remove();
+  });
+  form.prepend(notice);
+}
+
+// `data-completes` names a scope whose values this form carries in hidden fields.
+function noteSubmission({ target: form }) {
+  if ("forgets" in form.dataset) return sessionStorage.clear();
+  const own = [...form.elements].filter(holdsDraft).map(keyOf);
+  const carried = form.dataset.completes ? keysIn(form.dataset.completes) : [];
+  sessionStorage.setItem("submitted drafts", JSON.stringify([...own, ...carried]));
+}
+
 function keepDrafts() {
-  const sent = sessionStorage.getItem("sent");
-  // Only the server's word says that it arrived.
-  if (sent && new URLSearchParams(location.search).has("sent")) sessionStorage.removeItem(sent);
-  const address = new URL(location);
-  address.searchParams.delete("sent");
-  history.replaceState(null, "", address);
-  sessionStorage.removeItem("sent");
-  for (const field of document.querySelectorAll("[data-draft]")) {
-    const key = `${document.body.dataset.reader}/${field.dataset.draft}`;
-    field.value ||= sessionStorage.getItem(key) ?? "";
-    sessionStorage.setItem(key, field.value);
-    field.addEventListener("input", () => sessionStorage.setItem(key, field.value));
-    field.form.addEventListener("submit", () => sessionStorage.setItem("sent", key));
+  // The server redirects after a form that it accepts, and answers any other with a page.
+  const [arrival] = performance.getEntriesByType("navigation");
+  if (arrival?.type === "navigate" && arrival.redirectCount) {
+    forget(JSON.parse(sessionStorage.getItem("submitted drafts")) ?? []);
   }
-  for (const form of document.querySelectorAll("[data-forgets]")) {
-    form.addEventListener("submit", () => sessionStorage.clear());
+  forget(["submitted drafts"]);
+  const unexpected = restoreDrafts(document).filter((field) => !field.dataset.draft && !isTicked(field));
+  new Set(unexpected.map((field) => field.form)).forEach(offerToDiscard);
+  // These tell of a draft whose own form is not on this page.
+  for (const element of document.querySelectorAll("[data-if-draft]")) {
+    const drafts = keysIn(element.dataset.ifDraft).map((key) => sessionStorage.getItem(key));
+    const quote = element.querySelector("[data-quotes]");
+    if (quote) quote.textContent = drafts.join("\n");
+    element.hidden = quote ? !quote.textContent.trim() : !drafts.length;
   }
+  addEventListener("input", saveDraft);
+  addEventListener("submit", noteSubmission);
 }
 
 function sendOnEnter(field) {
@@ -104,6 +188,11 @@ function sendOnEnter(field) {
   });
 }
 
+// Reload and Back then open this page, and never send a form a second time.
+history.replaceState(null, "", root.dataset.here + location.hash);
+// A page that Back takes from the browser's memory may be out of date, or from an ended sign-in.
+addEventListener("pageshow", (event) => event.persisted && location.reload());
+setInterval(countDown, 1000, document);
 keepDrafts();
 reportZone();
 document.querySelectorAll("[data-live]").forEach(keepLive);
