@@ -36,11 +36,13 @@ if TYPE_CHECKING:
     from ringi.definitions.tools.tool import anyone as anyone
     from ringi.definitions.tools.tool import tool as tool
     from ringi.wire.callers import Caller as Caller
+    from ringi.wire.text import Text as Text
 else:
     _HOMES = {
         "definitions.agents": ("Agent",),
         "core.errors": ("DefinitionError", "PreconditionFailed", "ToolError", "Unavailable"),
         "wire.callers": ("Caller",),
+        "wire.text": ("Text",),
         "definitions.knowledge.retrieval_tool": ("retrieval_tool",),
         "definitions.knowledge.sources": ("Documents", "KnowledgeBase"),
         "definitions.limits": ("AmountCap", "Breaker", "Rate", "SpendCaps"),

@@ -13,12 +13,13 @@ from ringi.definitions.field_checks import (
     require_group,
     require_list,
     require_period,
-    require_text,
     require_type,
 )
 from ringi.definitions.limits import AmountCap, Rate, SpendCaps
+from ringi.definitions.tools.descriptions import require_words
 from ringi.definitions.tools.tool import Args, Tool
 from ringi.wire.callers import Caller
+from ringi.wire.text import Text
 
 # With these, an execution stays inside Step Functions' 25,000 history events, even if each of its
 # tasks is retried three times.
@@ -30,12 +31,12 @@ MOST_TOOL_CALLS = 200
 class Review:
     """The call needs this many different approvers, who must also belong to `group`."""
 
-    reason: str
+    reason: str | Text
     approvers: int = field(default=1, kw_only=True)
     group: str | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
-        require_text(reason=self.reason)
+        require_words(reason=self.reason)
         require_group(**given(group=self.group))
         require_count(approvers=self.approvers)
 
@@ -44,10 +45,10 @@ class Review:
 class Deny:
     """The call is refused, and the model hears `reason`."""
 
-    reason: str
+    reason: str | Text
 
     def __post_init__(self) -> None:
-        require_text(reason=self.reason)
+        require_words(reason=self.reason)
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from ringi.core.storage.store import LostRace, retry_lost_races, unchanged
 from ringi.definitions.tools.arguments import validate
 from ringi.definitions.tools.tool import AnyTool
 from ringi.gate.approvals import votes
+from ringi.gate.approvals.descriptions import describe
 from ringi.gate.approvals.record import Approval, Version, approval_key
 from ringi.gate.calls.record import call_key
 from ringi.gate.calls.results import DEFINITION_CHANGED, Result
@@ -155,6 +156,7 @@ def _checked_edit(deployment: GateServices, approval: Approval, judged: Permit |
     return Version(
         arguments=judged.args.canonical,
         preview=checked.preview,
+        description=describe(tool, judged.args, checked.preview),
         requirement=judged.required or approval.current.requirement,
     )
 

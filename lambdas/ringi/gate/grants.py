@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 
 from ringi.core.storage.store import Change, retry_lost_races
+from ringi.definitions.tools.arguments import Arguments
+from ringi.gate.approvals.descriptions import describe
 from ringi.gate.approvals.holds import Approved
 from ringi.gate.approvals.record import Approval, Version, approval_key
 from ringi.gate.approvals.votes import satisfies
@@ -188,21 +190,32 @@ def _next_for(deployment: CallServices, case: _Case, now: float) -> CallRecord |
             use_by=approval.expires_at + GRANT_SECONDS,
             version=version,
             approval_id=approval.id,
-            approved_digest=approval.digest(),
+            approved_digest=approval.call_digest(),
             edited=arguments != call.arguments,
         )
         return call.but(arguments=arguments, grant=grant)
     if judged.required:
-        return _ask(deployment, case, judged.required, now)
+        return _ask(deployment, case, judged.args, judged.required, now)
     if case.working_until <= now:
         return OUT_OF_TIME
     return call.but(grant=Grant(use_by=case.working_until, version=version))
 
 
-def _ask(deployment: CallServices, case: _Case, required: Requirement, now: float) -> Approval:
+def _ask(
+    deployment: CallServices, case: _Case, args: Arguments, required: Requirement, now: float
+) -> Approval:
     call, timeout = case.call, deployment.catalog.agents[case.call.agent].policy.approval_timeout
     seconds = timeout.total_seconds() if timeout else deployment.options.approval_timeout_seconds
-    version = Version(arguments=call.arguments, preview=case.findings.preview, requirement=required)
+    tool, preview = (
+        deployment.catalog.allowed_tool(call.agent, call.ref.tool),
+        case.findings.preview,
+    )
+    version = Version(
+        arguments=call.arguments,
+        preview=preview,
+        requirement=required,
+        description=describe(tool, args, preview),
+    )
     return Approval(
         call=call.ref,
         agent=call.agent,

@@ -14,6 +14,7 @@ from ringi.gate.services import CallServices
 from ringi.wire.approvals import Reason
 from ringi.wire.callers import Caller
 from ringi.wire.codes import RelayedCode
+from ringi.wire.text import japanese_of
 from ringi.wire.values import Json, Value
 
 # The source of untrusted text for a call to a toolbox.
@@ -146,7 +147,10 @@ def _gate_of(policy: Policy, tool: str) -> str | None:
 def _reasons(
     policy: Policy, tool: AnyTool, args: Arguments, given: Circumstances, reviews: list[Review]
 ) -> list[Reason]:
-    reasons = [Reason(code="rule", message=review.reason) for review in reviews]
+    reasons = [
+        Reason(code="rule", message=str(review.reason), message_ja=japanese_of(review.reason))
+        for review in reviews
+    ]
     if always_waits(policy, tool.name):
         reasons.insert(0, Reason(code="human_approval", message=f"{tool.name} needs approval."))
     if given.untrusted_sources and (tool.effect or tool.sends):

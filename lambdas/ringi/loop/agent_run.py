@@ -1,14 +1,13 @@
 """A run of Ringi's own loop: the gate's run, plus its session, model and delegation state."""
 
 from collections.abc import Mapping
-from typing import Literal, Self
+from typing import Self
 
 from ringi.core.storage.records import Key, partition
 from ringi.gate.runs.record import Run, Share, referenced_run, run_key
 from ringi.loop.model.usage import Spend, Usage
+from ringi.wire.text import Language as Language
 from ringi.wire.values import Value
-
-Language = Literal["ja", "en"]
 
 
 class SessionState(Value):

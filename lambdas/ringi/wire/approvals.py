@@ -6,6 +6,8 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from ringi.wire.callers import Caller
+from ringi.wire.calls import Outcome
+from ringi.wire.text import Text
 from ringi.wire.tolerance import Extensible, ResponseBody
 from ringi.wire.values import JsonObject, Value
 
@@ -24,6 +26,17 @@ ReasonCode = Literal[
 class Reason(Value):
     code: Extensible[ReasonCode]
     message: str
+    message_ja: str | None = Field(default=None, exclude_if=lambda words: words is None)
+
+    @property
+    def text(self) -> Text:
+        return Text.of(self.message, self.message_ja)
+
+
+class PauseView(BaseModel):
+    kind: Extensible[Literal["agent", "tool"]]
+    name: str
+    reason: str | None = Field(description="The operator's words.")
 
 
 class VoteView(BaseModel):
@@ -63,3 +76,21 @@ class ApprovalView(ResponseBody):
     expires_at: datetime
     decided_at: datetime | None
     erased: bool
+    summary: Text | None = Field(default=None, description="One sentence, by the tool's code.")
+    labels: dict[str, Text] = Field(default={}, description="By argument or preview field.")
+    units: dict[str, Text] = Field(default={}, description="By argument or preview field.")
+    request: str | None = Field(
+        default=None,
+        description="The requester's message that led to the call, until its session is erased.",
+    )
+    outcome: Extensible[Outcome] | None = Field(
+        default=None, description="What came of the call. None if that is no longer kept."
+    )
+    outcome_error: str | None = Field(default=None, description="The call's `error`.")
+    outcome_message: Text | None = Field(default=None, description="The outcome, as a sentence.")
+    key_taken: bool = Field(
+        default=False, description="Another call has taken the key, so this one would not run."
+    )
+    paused: PauseView | None = Field(
+        default=None, description="While it is set, the call cannot be approved."
+    )

@@ -22,6 +22,7 @@ from ringi.definitions.field_checks import (
     require_text,
     require_type,
 )
+from ringi.definitions.tools.descriptions import Labels, Summary
 from ringi.definitions.tools.keyless import keyless
 from ringi.definitions.tools.tool import (
     Call,
@@ -45,6 +46,9 @@ class Declared(TypedDict, total=False):
     sends: bool
     approver_group: str
     timeout: timedelta
+    summary: Summary
+    labels: Labels
+    units: Labels
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -116,4 +120,7 @@ def external_tool_fields(
         read_only=declared.get("read_only", False),
         approver_group=declared.get("approver_group", APPROVERS),
         timeout=timeout_of(declared),
+        summary=declared.get("summary"),
+        labels=declared.get("labels", {}),
+        units=declared.get("units", {}),
     )

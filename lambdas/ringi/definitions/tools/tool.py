@@ -22,6 +22,7 @@ from ringi.definitions.field_checks import (
     require_type,
 )
 from ringi.definitions.limits import Breaker
+from ringi.definitions.tools.descriptions import Labels, Summary, require_labels
 from ringi.definitions.tools.signatures import is_model, read_signature
 from ringi.wire.callers import Caller
 from ringi.wire.values import JsonObject, Value
@@ -33,6 +34,7 @@ TOOL_NAME = r"[a-zA-Z0-9_-]{1,64}"
 MAX_ENTITY_LENGTH = 256
 MAX_VERSION_LENGTH = 128
 LONGEST_TIMEOUT = timedelta(minutes=14)
+_NO_LABELS: Labels = {}
 
 
 Progress = Callable[[str], None]
@@ -177,6 +179,9 @@ class Tool(Generic[Args, Output]):
     read_only: bool
     # Its return type names `Accepted`.
     may_accept: bool = False
+    summary: Summary | None = None
+    labels: Labels = field(default_factory=dict)
+    units: Labels = field(default_factory=dict)
 
     # The tools that Ringi makes, and those whose code runs elsewhere, override these.
     has_function: ClassVar[bool] = True
@@ -204,6 +209,8 @@ class Tool(Generic[Args, Output]):
                 raise DefinitionError(f"The {side} of {name} must be a pydantic model.")
         require_group(approver_group=self.approver_group)
         require_flag(untrusted=self.untrusted, sends=self.sends, read_only=self.read_only)
+        require_function(("args", "preview"), **given(summary=self.summary))
+        require_labels(labels=self.labels, units=self.units)
         require_type(Breaker, "Breaker(…)", breaker=self.breaker)
         require_period(timeout=self.timeout)
         if not timedelta(seconds=1) <= self.timeout <= LONGEST_TIMEOUT:
@@ -284,12 +291,16 @@ def tool(
     untrusted: bool = False,
     sends: bool = False,
     read_only: bool = False,
+    summary: Summary | None = None,
+    labels: Labels = _NO_LABELS,
+    units: Labels = _NO_LABELS,
 ) -> Callable[[Callable[..., Any]], AnyTool]:
     """Make a tool of a typed function, sync or async. Its docstring describes it to the model.
 
     `untrusted` says that outsiders can write the tool's output; `sends`, that its arguments leave
     the company; `read_only`, that it changes nothing, so Ringi may run it again after a crash.
-    `timeout` covers the check and the function together.
+    `timeout` covers the check and the function together. `summary`, `labels` and `units` put a
+    call into words for its approver.
     """
     if bare:
         raise DefinitionError("Write @tool() with its brackets, and name each of its options.")
@@ -313,6 +324,9 @@ def tool(
             untrusted=untrusted,
             sends=sends,
             read_only=read_only,
+            summary=summary,
+            labels=labels,
+            units=units,
         )
         return Tool(**fields)
 

@@ -9,6 +9,7 @@ from pydantic_core import PydanticCustomError
 from ringi.entrypoints.api.common import Body, Id, asking, moment
 from ringi.gate import decisions
 from ringi.gate.approvals import votes
+from ringi.gate.approvals.descriptions import Description
 from ringi.gate.approvals.record import Approval
 from ringi.gate.calls.tool_requests import GateServices
 from ringi.wire.approvals import ApprovalView, Choice, VoteView
@@ -35,6 +36,7 @@ def approval_view(deployment: GateServices, caller: Caller, approval: Approval) 
     current, status = approval.current, approval.status_at(deployment.now())
     can_decide = status == "pending" and votes.may_decide(caller, approval)
     agent = deployment.catalog.agents.get(approval.agent)
+    words = current.description or Description()
     return ApprovalView(
         id=approval.id,
         run_id=approval.call.run_id,
@@ -72,6 +74,9 @@ def approval_view(deployment: GateServices, caller: Caller, approval: Approval) 
         expires_at=moment(approval.expires_at),
         decided_at=moment(approval.decided_at),
         erased=approval.erased,
+        summary=words.summary,
+        labels=words.labels,
+        units=words.units,
     )
 
 

@@ -3,9 +3,13 @@
 from collections.abc import Sequence
 from typing import ClassVar, Self
 
+from pydantic import Field
+
 from ringi.core.audit_events import Detail, Event, EventType, actor_of, keyed_digest
 from ringi.core.storage.records import Key, Listing, Record, Table, partition, position
+from ringi.core.values import digest
 from ringi.definitions.tools.keyless import keyless
+from ringi.gate.approvals.descriptions import Description
 from ringi.gate.calls.record import CallRef, call_digest
 from ringi.gate.ledger.keys import EffectKey
 from ringi.gate.policy import Requirement
@@ -20,6 +24,7 @@ class Version(Value):
     arguments: JsonObject
     preview: JsonObject
     requirement: Requirement
+    description: Description | None = Field(default=None, exclude_if=lambda words: words is None)
 
 
 class Vote(Value):
@@ -95,9 +100,15 @@ class Approval(Record):
         """When to remind approvers: a quarter of its time before it expires, or an hour at most."""
         return self.expires_at - min(3600, (self.expires_at - self.created_at) / 4)
 
-    def digest(self, version: int = -1) -> str:
+    def call_digest(self, version: int = -1) -> str:
+        """The digest of the call alone, which the tool's function computes again before it runs."""
         shown = self.versions[version]
         return call_digest(self.call.tool, shown.arguments, self.effect_key, shown.preview)
+
+    def digest(self, version: int = -1) -> str:
+        """What a decision is bound to: the call, and the words that its tool described it with."""
+        call, words = self.call_digest(version), self.versions[version].description
+        return digest({"call": call, "description": words.model_dump()}) if words else call
 
     def shown_digest(self, version: int = -1) -> str:
         """A digest of all that an approver saw. The audit trail stores it in place of the text."""
@@ -107,6 +118,9 @@ class Approval(Record):
             "reasons": [reason.message for reason in self.versions[version].requirement.reasons],
             "model_says": self.model_says,
         }
+        reasons = self.versions[version].requirement.reasons
+        if japanese := [reason.message_ja for reason in reasons if reason.message_ja]:
+            shown["reasons_ja"] = japanese
         return keyed_digest(self.digest_key, shown)
 
     def status_at(self, now: float) -> ApprovalStatus:
@@ -120,7 +134,9 @@ class Approval(Record):
         if self.status == "pending":
             return None
         return self.but(
-            versions=tuple(version.but(arguments={}, preview={}) for version in self.versions),
+            versions=tuple(
+                version.but(arguments={}, preview={}, description=None) for version in self.versions
+            ),
             votes=tuple(vote.but(comment=None) for vote in self.votes),
             model_says="",
             digest_key="",

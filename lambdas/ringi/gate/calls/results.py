@@ -1,10 +1,13 @@
 """What became of a call, as the model and the user are told."""
 
+from pydantic import Field
+
 from ringi.core.values import canonical_json
 from ringi.gate.ledger.entry import Entry
 from ringi.gate.ledger.keys import EffectKey
 from ringi.wire.calls import Outcome
 from ringi.wire.codes import CallError, RelayedCode, call_error
+from ringi.wire.text import Text, japanese_of
 from ringi.wire.values import Json, JsonObject, Value
 
 SUCCESSES: tuple[Outcome, ...] = ("ok", "created", "replayed")
@@ -25,6 +28,8 @@ class Result(Value):
     value: Json = None
     error: str | None = None
     message: str | None = None
+    # Set if the rule or the tool that wrote the message also wrote it in Japanese.
+    message_ja: str | None = Field(default=None, exclude_if=lambda words: words is None)
     key: str | None = None
     # Set while the effect is not settled, so that a later reader can ask the ledger again.
     watch: Watch | None = None
@@ -57,15 +62,17 @@ UNDER_WAY = (
 )
 
 
-def unsuccessful(outcome: Outcome, code: CallError | RelayedCode, message: str) -> Result:
-    return Result(outcome=outcome, error=code, message=message)
+def unsuccessful(outcome: Outcome, code: CallError | RelayedCode, message: str | Text) -> Result:
+    return Result(
+        outcome=outcome, error=code, message=str(message), message_ja=japanese_of(message)
+    )
 
 
-def denied(code: CallError, message: str) -> Result:
+def denied(code: CallError, message: str | Text) -> Result:
     return unsuccessful("denied", code, message)
 
 
-def errored(code: CallError | RelayedCode, message: str) -> Result:
+def errored(code: CallError | RelayedCode, message: str | Text) -> Result:
     return unsuccessful("error", code, message)
 
 
