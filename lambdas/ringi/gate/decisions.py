@@ -11,8 +11,10 @@ from ringi.definitions.tools.tool import AnyTool
 from ringi.gate.approvals import votes
 from ringi.gate.approvals.descriptions import describe
 from ringi.gate.approvals.record import Approval, Version, approval_key
+from ringi.gate.approvals.standings import require_unpaused
 from ringi.gate.calls.record import call_key
 from ringi.gate.calls.results import DEFINITION_CHANGED, Result
+from ringi.gate.calls.sentences import message_in_japanese
 from ringi.gate.calls.tool_requests import DraftRequest, GateServices
 from ringi.gate.grants import waiting_for
 from ringi.gate.policy import Circumstances, Denial, Permit, judge
@@ -104,6 +106,8 @@ def _store_vote(
     if deployment.options.is_before_a_restore(run.requested_at):
         end_run(deployment, run_key(run.tenant, run.root_id), "cancelled", "restored")
         raise Conflicting("withdrawn", "A restore from backup has made this approval void.")
+    if choice in ("approve", "edit"):
+        require_unpaused(deployment.store, approval)
     if approval.id not in run.approvals:
         raise LostRace("The approval was closed between the two reads")
     decided = votes.voted(approval, caller, choice, now, comment, edit)
@@ -172,6 +176,6 @@ def _entity_of(tool: AnyTool, approval: Approval) -> str:
 def _refused_edit(refusal: Result) -> Invalid:
     """The error is marked `refused_by`, because a tool's own code may equal one of Ringi's."""
     detail = f"The edit was refused. {refusal.message}"
-    return Invalid(
-        RelayedCode(refusal.error) if refusal.error else "invalid_edit", detail, refused_by="tool"
-    )
+    japanese = f"修正は受け付けられませんでした。{message_in_japanese(refusal) or refusal.message}"
+    code = RelayedCode(refusal.error or "invalid_edit")
+    return Invalid(code, detail, refused_by="tool", detail_ja=japanese)

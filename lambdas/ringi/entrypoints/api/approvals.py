@@ -1,5 +1,6 @@
 """Routes for approvals."""
 
+from collections.abc import Sequence
 from typing import Self
 
 from aws_lambda_powertools.event_handler.api_gateway import Router
@@ -10,9 +11,13 @@ from ringi.entrypoints.api.common import Body, Id, asking, moment
 from ringi.gate import decisions
 from ringi.gate.approvals import votes
 from ringi.gate.approvals.descriptions import Description
+from ringi.gate.approvals.reasons import reasons_of
 from ringi.gate.approvals.record import Approval
+from ringi.gate.approvals.standings import Standing, read_standings
+from ringi.gate.calls.sentences import sentence_of
 from ringi.gate.calls.tool_requests import GateServices
-from ringi.wire.approvals import ApprovalView, Choice, VoteView
+from ringi.loop.conversation.requests import read_requests
+from ringi.wire.approvals import ApprovalView, Choice, PauseView, VoteView
 from ringi.wire.callers import Caller
 from ringi.wire.values import JsonObject
 
@@ -33,6 +38,29 @@ class Decision(Body):
 
 
 def approval_view(deployment: GateServices, caller: Caller, approval: Approval) -> ApprovalView:
+    return views_of(deployment, caller, [approval])[0]
+
+
+def views_of(
+    deployment: GateServices, caller: Caller, approvals: Sequence[Approval]
+) -> list[ApprovalView]:
+    """Reads what the views need in batches, so use it for any list."""
+    standings = read_standings(deployment, approvals)
+    requests = read_requests(deployment.store, approvals)
+    return [
+        _view(deployment, caller, each, standings[each.id], requests.get(each.id))
+        for each in approvals
+    ]
+
+
+def _view(
+    deployment: GateServices,
+    caller: Caller,
+    approval: Approval,
+    standing: Standing,
+    request: str | None,
+) -> ApprovalView:
+    result, pause = standing.result, standing.pause
     current, status = approval.current, approval.status_at(deployment.now())
     can_decide = status == "pending" and votes.may_decide(caller, approval)
     agent = deployment.catalog.agents.get(approval.agent)
@@ -51,7 +79,7 @@ def approval_view(deployment: GateServices, caller: Caller, approval: Approval) 
         digest=approval.digest(),
         status=status,
         requester=approval.requester,
-        reasons=list(current.requirement.reasons),
+        reasons=reasons_of(approval),
         untrusted_sources=list(approval.untrusted_sources),
         model_says=approval.model_says,
         approvers_needed=current.requirement.approvers,
@@ -77,6 +105,12 @@ def approval_view(deployment: GateServices, caller: Caller, approval: Approval) 
         summary=words.summary,
         labels=words.labels,
         units=words.units,
+        request=request,
+        outcome=result.outcome if result else None,
+        outcome_error=result.error if result and result.outcome != "pending" else None,
+        outcome_message=sentence_of(result) if result and status != "pending" else None,
+        key_taken=standing.key_taken,
+        paused=PauseView(kind=pause.kind, name=pause.name, reason=pause.reason) if pause else None,
     )
 
 

@@ -39,6 +39,7 @@ class Vote(Value):
 class Approval(Record):
     table: ClassVar = Table.APPROVALS
     retention: ClassVar = "audit"
+    newest_format: ClassVar = 2
 
     call: CallRef
     agent: str
@@ -59,6 +60,12 @@ class Approval(Record):
     reminded: bool = False
     # An erasure removed the arguments, previews and comments. Who voted, and how, is kept.
     erased: bool = False
+
+    def format(self) -> int:
+        """Release 0.1.0 would drop words that a digest covers, and so break the audit's proof."""
+        reasons = (reason for each in self.versions for reason in each.requirement.reasons)
+        described = any(each.description for each in self.versions)
+        return 2 if described or any(reason.message_ja for reason in reasons) else 1
 
     def owning_run(self, commit: Sequence[object]) -> str | None:
         return self.call.run_id

@@ -1,0 +1,36 @@
+"""Why a call needs review, in both languages. Pure."""
+
+from ringi.gate.approvals.record import Approval
+from ringi.gate.policy import OUTSIDE_CALLER
+from ringi.wire.approvals import Reason
+
+# Ringi stores its own reasons in English only, as release 0.1.0 did. Their Japanese follows from
+# their codes.
+_JAPANESE = {
+    "human_approval": "{tool} の実行には、必ず人の承認が必要です。",
+    "untrusted_text": (
+        "モデルは信頼できないテキスト（{sources}）を読んでおり、誘導された可能性があります。"
+    ),
+    "asserted_requester": (
+        "依頼者の本人確認がされていません。承認者自身の依頼である可能性があります。"
+    ),
+    "complex_plan": "この計画には確認が必要です。",
+    "plan_turned_down": "この依頼の前の計画は、却下されたか期限切れになりました。",
+}
+_FROM_OUTSIDE = "Ringi の外部からの呼び出しです。呼び出し元が何を読んだかは確認できません。"
+
+
+def reasons_of(approval: Approval) -> list[Reason]:
+    """`message_ja` stays None only for a rule that gives its reason in one language."""
+    return [
+        reason.but(message_ja=reason.message_ja or _in_japanese(reason, approval))
+        for reason in approval.current.requirement.reasons
+    ]
+
+
+def _in_japanese(reason: Reason, approval: Approval) -> str | None:
+    sources = approval.untrusted_sources
+    if reason.code == "untrusted_text" and OUTSIDE_CALLER in sources:
+        return _FROM_OUTSIDE
+    words = _JAPANESE.get(reason.code)
+    return words and words.format(tool=approval.call.tool, sources="、".join(sources))

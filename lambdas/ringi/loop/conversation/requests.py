@@ -1,0 +1,43 @@
+"""The message with which a requester began the run that an approval belongs to.
+
+It is read from the conversation each time and never copied, so it goes when its session is erased
+or expires.
+"""
+
+from collections.abc import Sequence
+
+from ringi.core.storage.records import Key
+from ringi.core.storage.store import Store
+from ringi.gate.approvals.record import Approval
+from ringi.loop.agent_run import AgentRun, agent_run_key
+from ringi.loop.conversation.messages import Prompt, prompt_key
+
+MAX_REQUEST_CHARACTERS = 2000
+
+
+def read_requests(store: Store, approvals: Sequence[Approval]) -> dict[str, str]:
+    """By the approval's id. A call to a toolbox has none, because Ringi saw no conversation."""
+    roots = {each.id: _root_key(each) for each in approvals if not each.erased}
+    runs = store.read(roots.values())
+    chats = {name: run for name, key in roots.items() if (run := runs.get(key)) and run.has_model}
+    found = store.read(prompt_key(run.session, run.turn) for run in chats.values())
+    return {
+        approval_id: _shortened(message.body.text)
+        for approval_id, run in chats.items()
+        if (message := found.get(prompt_key(run.session, run.turn)))
+        and isinstance(message.body, Prompt)
+        # A session's id can be used again after it has expired.
+        and message.run_id == run.id
+    }
+
+
+def _root_key(approval: Approval) -> Key[AgentRun]:
+    return agent_run_key(approval.call.tenant, approval.root_id or approval.call.run_id)
+
+
+def _shortened(text: str) -> str:
+    """Keep both ends of a long message. People often put the request after a pasted text."""
+    if len(text) <= MAX_REQUEST_CHARACTERS:
+        return text
+    half = MAX_REQUEST_CHARACTERS // 2
+    return f"{text[:half]}\n[…]\n{text[-half:]}"
