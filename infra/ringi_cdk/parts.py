@@ -92,6 +92,8 @@ class Service:
         Groups(scope, "Groups", runtime=runtime, users=users)
         self.api = Api(scope, "Api", runtime=runtime, users=users)
         self.console = Console(scope, "Console", runtime=runtime, users=users, api=self.api)
+        for reader in (runtime.gate, self.api.handler, self.console.handler):
+            users.allow_reading(reader)
         sealer = Sealer(scope, "Sealer", runtime=runtime, storage=storage, seals=data.seals)
         sealer.serve(self.api.handler)
         sealer.serve(self.console.handler)

@@ -6,8 +6,10 @@ from aws_cdk import Duration, Fn, Stack
 from aws_cdk import aws_cognito as cognito
 from constructs import Construct
 
+from ringi.core.directory import DIRECTORY_VARIABLE, DirectoryWiring
 from ringi.core.identity import APPROVERS, OPERATORS
 from ringi.entrypoints.console.lifetimes import TOKEN_SECONDS
+from ringi_cdk.functions import Function
 from ringi_cdk.settings import Settings
 from ringi_cdk.storage import removal_policy
 
@@ -26,7 +28,7 @@ class Users(Construct):
     ) -> None:
         super().__init__(scope, name)
         strict = settings.stage == "prod"
-        self.is_own = pool is None
+        self._settings, self.is_own = settings, pool is None
         self.pool = pool or self._new_pool(settings)
         # Without a list, a user could write every attribute, the tenant included.
         # A given pool may require any standard one, and Cognito wants those writable.
@@ -47,6 +49,17 @@ class Users(Construct):
             read_attributes=self.readable,
             write_attributes=self.writable,
         )
+
+    def allow_reading(self, reader: Function) -> None:
+        """Lets one of Ringi's own functions look up a user and their present groups."""
+        wiring = DirectoryWiring(
+            pool_id=self.pool.user_pool_id,
+            tenant=self._settings.pool_tenant,
+            tenant_claim=self._settings.pool_tenant_claim,
+        )
+        reader.function.add_environment(DIRECTORY_VARIABLE, wiring.model_dump_json())
+        actions = ["cognito-idp:AdminGetUser", "cognito-idp:AdminListGroupsForUser"]
+        reader.allow(actions, [self.pool.user_pool_arn])
 
     def _new_pool(self, settings: Settings) -> cognito.IUserPool:
         pool = cognito.UserPool(

@@ -49,7 +49,8 @@ def caller_of_request(
     if bearer.vouches_for is None:
         if on_behalf_of is not None:
             raise Forbidden("not_a_back_end", f"Only a back end may send {ON_BEHALF_OF}.")
-        return _as_declared_today(bearer.caller, options)
+        is_issuers = "bearer" in authorizer and is_in_person(bearer.caller)
+        return _as_declared_today(bearer.caller.but(outside_the_pool=is_issuers), options)
     name = unquote(on_behalf_of or "", errors="surrogateescape")
     user = bearer.vouches_for + name
     if not (name.strip() and name.isprintable() and len(user) <= MAX_USER_LENGTH):
@@ -115,6 +116,11 @@ def is_trusted_service(caller: Caller, options: Options) -> bool:
 def is_in_person(caller: Caller) -> bool:
     """Whether the person who signed in makes this request, and not an agent on their behalf."""
     return caller.identity == "verified" and caller.toolbox is None
+
+
+def is_pool_user(caller: Caller) -> bool:
+    """Whether this is a person who signed in to the deployment's pool. Only they can approve."""
+    return is_in_person(caller) and not caller.outside_the_pool
 
 
 def is_operator(caller: Caller) -> bool:

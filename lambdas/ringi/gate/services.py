@@ -2,6 +2,7 @@
 
 from typing import Protocol
 
+from ringi.core.directory import Directory
 from ringi.core.services import Services
 from ringi.definitions.catalog import Catalog
 
@@ -9,3 +10,6 @@ from ringi.definitions.catalog import Catalog
 class CallServices(Services, Protocol):
     @property
     def catalog(self) -> Catalog: ...
+
+    @property
+    def directory(self) -> Directory: ...

@@ -4,8 +4,9 @@ import functools
 import os
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
+from ringi.core.directory import CognitoDirectory, Directory
 from ringi.core.settings import OPTIONS_VARIABLE, WIRING_VARIABLE, Options, Wiring
 from ringi.core.storage.dynamodb import DynamoStore
 from ringi.core.storage.store import Change, Store
@@ -29,6 +30,7 @@ class Deployment:
     bedrock: Bedrock
     executions: Executions
     functions: ToolFunctions
+    directory: Directory = field(default_factory=CognitoDirectory)
 
     @property
     def commit(self) -> Callable[[Sequence[Change]], None]:

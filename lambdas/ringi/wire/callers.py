@@ -19,6 +19,8 @@ class Caller(Value):
     identity: Extensible[Literal["verified", "vouched", "asserted", "service"]] = "verified"
     # For a `vouched` identity: the back end that vouched.
     via: str | None = Field(None, exclude_if=lambda via: via is None)
+    # The request's token is not the user pool's, as with a company's own issuer. It is not stored.
+    outside_the_pool: bool = Field(False, exclude=True)
     # For an outside agent that holds an agent's token: its client, and the one toolbox it reaches.
     client: str | None = Field(None, exclude_if=lambda client: client is None)
     toolbox: str | None = Field(None, exclude_if=lambda toolbox: toolbox is None)
