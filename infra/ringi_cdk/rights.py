@@ -51,6 +51,8 @@ CONVERSE: Rights = [
     (Table.REPORTS, ("check",), None),
     (Table.EVENTS, ("put", "query", "delete"), None),
 ]
+# For the model step and the gate, which mark an effect that is being undone, or has been.
+MARK_UNDONE: Rights = [(Table.LEDGER, ("read", "put"), None)]
 GATE: Rights = [
     *_END_A_RUN,
     *_RENEW,

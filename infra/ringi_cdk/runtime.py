@@ -86,10 +86,16 @@ class Runtime(Construct):
         running = all_tools(self._running.values())
         self.tools = {tool.name: self._tool(tool, among=len(tools)) for tool in running}
         self._registrar.index_again_after(self.tools.values())
-        self.converse = self._ending_function("converse", MODEL_READ_SECONDS + 20, rights.CONVERSE)
+        marks = rights.MARK_UNDONE if any(tool.undo for tool in tools) else []
+        self.converse = self._ending_function(
+            "converse", MODEL_READ_SECONDS + 20, [*rights.CONVERSE, *marks]
+        )
+        if marks:
+            # To find the effect that a model's call reverses, if its entity is personal.
+            storage.grant_secret(self.converse.role)
         for statement in model_statements(stack, settings, self.agents.values()):
             self.converse.role.add_to_policy(statement)
-        self.gate = self._ending_function("gate", 30, rights.GATE)
+        self.gate = self._ending_function("gate", 30, [*rights.GATE, *marks])
         self.machines = {name: self._machine(agent) for name, agent in self._running.items()}
         self.reconciler = self._reconciler()
         self.node.add_validation(RoomCheck(stack))

@@ -25,11 +25,12 @@ if TYPE_CHECKING:
     from ringi.definitions.limits import SpendCaps as SpendCaps
     from ringi.definitions.policy import Deny as Deny
     from ringi.definitions.policy import Policy as Policy
-    from ringi.definitions.policy import Review as Review
     from ringi.definitions.policy import Rule as Rule
     from ringi.definitions.toolboxes import Toolbox as Toolbox
     from ringi.definitions.tools.later import Accepted as Accepted
     from ringi.definitions.tools.later import Failed as Failed
+    from ringi.definitions.tools.original import Original as Original
+    from ringi.definitions.tools.reviews import Review as Review
     from ringi.definitions.tools.tool import Call as Call
     from ringi.definitions.tools.tool import Checked as Checked
     from ringi.definitions.tools.tool import Effect as Effect
@@ -48,7 +49,9 @@ else:
         "definitions.limits": ("AmountCap", "Breaker", "Rate", "SpendCaps"),
         "definitions.external.lambda_tool": ("lambda_tool",),
         "definitions.external.mcp_tool": ("mcp_tool",),
-        "definitions.policy": ("Deny", "Policy", "Review", "Rule"),
+        "definitions.policy": ("Deny", "Policy", "Rule"),
+        "definitions.tools.reviews": ("Review",),
+        "definitions.tools.original": ("Original",),
         "definitions.toolboxes": ("Toolbox",),
         "definitions.tools.later": ("Accepted", "Failed"),
         "definitions.tools.tool": ("Call", "Checked", "Effect", "anyone", "tool"),

@@ -42,6 +42,7 @@ EventType = Literal[
     "effect.failed",
     "effect.in_doubt",
     "effect.late_result",
+    "effect.undone",
     "effect.replayed",
     "effect.conflict",
     "operator.opened_version",

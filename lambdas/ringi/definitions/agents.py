@@ -27,6 +27,7 @@ from ringi.definitions.procedures import Procedure
 from ringi.definitions.tools.model_spec import model_spec
 from ringi.definitions.tools.signatures import is_model
 from ringi.definitions.tools.tool import AnyTool, Tool
+from ringi.definitions.tools.undo_arguments import check_undo
 
 MAX_NAMES = 20
 # In one deployment. Each tool has a function, and a CloudFormation stack holds 500 resources.
@@ -71,6 +72,8 @@ class Agent:
         _require_distinct("tool", (tool.name for tool in _with_those_used(self.tools)))
         for tool in (*self.tools, *self._made_tools):
             model_spec(tool)
+        for tool in _with_those_used(self.tools):
+            check_undo(tool)
         _check_approvals(self)
         _check_policy(self)
         _check_shared_tools(self)
@@ -142,9 +145,13 @@ def reachable_tools(agent: Agent) -> dict[str, AnyTool]:
 
 
 def _with_those_used(tools: Iterable[AnyTool]) -> list[AnyTool]:
-    listed = list(tools)
-    steps = [step for tool in listed if isinstance(tool, Procedure) for step in tool.uses]
-    return list(dict.fromkeys([*listed, *steps]))
+    """The tools, followed by the steps of those that are procedures, and by every undo."""
+    found = list(tools)
+    found += [step for tool in found if isinstance(tool, Procedure) for step in tool.uses]
+    undos = found
+    while undos := [tool.undo for tool in undos if tool.undo]:
+        found += undos
+    return list(dict.fromkeys(found))
 
 
 def offered_tools(agent: Agent) -> dict[str, AnyTool]:

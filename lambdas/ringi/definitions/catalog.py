@@ -73,6 +73,15 @@ class Catalog:
     def tool(self, name: str) -> AnyTool | None:
         return next((tool for tool in all_tools(self.agents.values()) if tool.name == name), None)
 
+    def tool_of(self, operation: str) -> AnyTool | None:
+        """The tool that has an operation now, even if it has been renamed since."""
+        writes = all_tools(self.agents.values())
+        return next((t for t in writes if t.effect and t.effect.operation == operation), None)
+
+    def undone_by(self, name: str) -> list[AnyTool]:
+        """The tools that declare this one as their undo."""
+        return [t for t in all_tools(self.agents.values()) if t.undo and t.undo.name == name]
+
     def allowed_tool(self, agent: str, name: str) -> AnyTool | None:
         """Look a tool up in the deployed definitions, which may be newer than the call."""
         return allowed_tools(self.agents[agent]).get(name) if agent in self.agents else None

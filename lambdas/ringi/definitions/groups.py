@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from ringi.definitions.agents import Agent, reachable_tools
-from ringi.definitions.policy import Review
+from ringi.definitions.tools.reviews import Review
 
 
 def named_groups(agents: Iterable[Agent]) -> list[str]:
@@ -13,7 +13,8 @@ def named_groups(agents: Iterable[Agent]) -> list[str]:
     """
     groups: set[str] = set()
     for agent in agents:
-        outcomes = (rule.then for rule in agent.policy.rules)
+        effects = (tool.effect for tool in reachable_tools(agent).values() if tool.effect)
+        outcomes = [*(rule.then for rule in agent.policy.rules), *(each.again for each in effects)]
         groups.update(agent.groups)
         groups.update(tool.approver_group for tool in reachable_tools(agent).values())
         groups.update(each.group for each in outcomes if isinstance(each, Review) and each.group)

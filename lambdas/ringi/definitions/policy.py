@@ -10,13 +10,13 @@ from ringi.definitions.field_checks import (
     given,
     require_count,
     require_function,
-    require_group,
     require_list,
     require_period,
     require_type,
 )
 from ringi.definitions.limits import AmountCap, Rate, SpendCaps
 from ringi.definitions.tools.descriptions import require_words
+from ringi.definitions.tools.reviews import Review as Review
 from ringi.definitions.tools.tool import Args, Tool
 from ringi.wire.callers import Caller
 from ringi.wire.text import Text
@@ -25,20 +25,6 @@ from ringi.wire.text import Text
 # tasks is retried three times.
 MOST_STEPS = 100
 MOST_TOOL_CALLS = 200
-
-
-@dataclass(frozen=True)
-class Review:
-    """The call needs this many different approvers, who must also belong to `group`."""
-
-    reason: str | Text
-    approvers: int = field(default=1, kw_only=True)
-    group: str | None = field(default=None, kw_only=True)
-
-    def __post_init__(self) -> None:
-        require_words(reason=self.reason)
-        require_group(**given(group=self.group))
-        require_count(approvers=self.approvers)
 
 
 @dataclass(frozen=True)

@@ -82,6 +82,7 @@ def _judge_edit(
         caller=approval.requester,
         untrusted_sources=approval.untrusted_sources,
         plan_turned_down=any(reason.code == "plan_turned_down" for reason in reasons),
+        repetition=approval.repetition,
     )
     return judge(deployment, approval.agent, approval.call.tool, arguments, given)
 
@@ -139,7 +140,7 @@ def _checked_edit(deployment: GateServices, approval: Approval, judged: Permit |
     if approval.keyed_by_arguments:
         detail = "This tool's arguments are its key, so they cannot be edited. Reject the call."
         raise Invalid("edit_changes_key", detail)
-    tool = deployment.catalog.allowed_tool(approval.agent, approval.call.tool)
+    tool = deployment.catalog.reachable_tool(approval.agent, approval.call.tool)
     if approval.effect and tool and judged.args.entity != (entity := _entity_of(tool, approval)):
         detail = f"An edit cannot change what the call acts on, which is {entity}."
         raise Invalid("edit_changes_key", detail)

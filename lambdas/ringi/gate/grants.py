@@ -1,6 +1,6 @@
 """Ask people about a proposal's checked calls, and turn their decisions into grants."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ringi.core.storage.store import Change, retry_lost_races
 from ringi.definitions.tools.arguments import Arguments
@@ -24,6 +24,7 @@ from ringi.gate.policy import Denial, Requirement, judge
 from ringi.gate.proposals import circumstances_of
 from ringi.gate.runs.record import Run, referenced_run
 from ringi.gate.services import CallServices
+from ringi.gate.undos import announce_undo
 
 # How long a grant outlives its approval's expiry. An approved call may have to queue behind the
 # other writes of its step.
@@ -176,7 +177,7 @@ def _next_for(deployment: CallServices, case: _Case, now: float) -> CallRecord |
                 return unsuccessful("expired", "approval_expired", message)
 
     arguments = approval.current.arguments if approval else call.arguments
-    given = circumstances_of(case.run, case.proposal)
+    given = replace(circumstances_of(case.run, case.proposal), repetition=case.findings.repetition)
     judged = judge(deployment, call.agent, call.ref.tool, arguments, given)
     if isinstance(judged, Denial):
         return judged.result if judged.result.outcome == "denied" else DEFINITION_CHANGED
@@ -193,12 +194,13 @@ def _next_for(deployment: CallServices, case: _Case, now: float) -> CallRecord |
             approved_digest=approval.call_digest(),
             edited=arguments != call.arguments,
         )
-        return call.but(arguments=arguments, grant=grant)
+        return announce_undo(deployment, call) or call.but(arguments=arguments, grant=grant)
     if judged.required:
         return _ask(deployment, case, judged.args, judged.required, now)
     if case.working_until <= now:
         return OUT_OF_TIME
-    return call.but(grant=Grant(use_by=case.working_until, version=version))
+    grant = Grant(use_by=case.working_until, version=version)
+    return announce_undo(deployment, call) or call.but(grant=grant)
 
 
 def _ask(

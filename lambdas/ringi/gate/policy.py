@@ -9,6 +9,7 @@ from ringi.core.errors import ToolError
 from ringi.definitions.policy import Deny, Policy, Review, Rule
 from ringi.definitions.tools.arguments import Arguments, validate
 from ringi.definitions.tools.tool import AnyTool
+from ringi.gate.calls.reports import Repetition
 from ringi.gate.calls.results import NOT_ALLOWED, Result, denied, errored
 from ringi.gate.services import CallServices
 from ringi.wire.approvals import Reason
@@ -19,6 +20,10 @@ from ringi.wire.values import Json, Value
 
 # The source of untrusted text for a call to a toolbox.
 OUTSIDE_CALLER = "an outside caller"
+_REPETITIONS: dict[Repetition, str] = {
+    "again": "This has already been done to the same thing.",
+    "redo": "This was done before, and a model or an outside caller then reversed it.",
+}
 
 
 class Requirement(Value):
@@ -39,6 +44,8 @@ class Circumstances:
     untrusted_sources: Sequence[str] = ()
     # An earlier plan of the same run was rejected, or expired.
     plan_turned_down: bool = False
+    # What the ledger said when the call was checked.
+    repetition: Repetition | None = None
 
 
 @dataclass(frozen=True)
@@ -72,7 +79,7 @@ def judge(
     """Evaluate a call under the deployed definitions, which may be newer than the call."""
     catalog, options = deployment.catalog, deployment.options
     policy = catalog.agents[agent].policy if agent in catalog.agents else Policy()
-    allowed = catalog.allowed_tool(agent, tool)
+    allowed = catalog.reachable_tool(agent, tool)
     return evaluate(policy, allowed, arguments, given, options.approvers_for_asserted)
 
 
@@ -93,6 +100,8 @@ def evaluate(
     reviews = _matching_reviews(policy, tool, args, given.caller)
     if isinstance(reviews, Denial):
         return reviews
+    if given.repetition == "again" and tool.effect and tool.effect.again:
+        reviews["again"] = tool.effect.again
     if not (reasons := _reasons(policy, tool, args, given, list(reviews.values()))):
         return Permit("unattended" if tool.name in policy.unattended else "default", args)
     # The rule that asks for the most people decides, and otherwise the first reason.
@@ -153,6 +162,11 @@ def _reasons(
     ]
     if always_waits(policy, tool.name):
         reasons.insert(0, Reason(code="human_approval", message=f"{tool.name} needs approval."))
+    elif tool.effect and tool.name not in policy.unattended:
+        message = f"{tool.name} undoes an action, and the policy does not list it as unattended."
+        reasons.insert(0, Reason(code="undo", message=message))
+    if given.repetition:
+        reasons.insert(0, Reason(code=given.repetition, message=_REPETITIONS[given.repetition]))
     if given.untrusted_sources and (tool.effect or tool.sends):
         sources = ", ".join(given.untrusted_sources)
         message = (

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ringi.core.audit_events import new_digest_key
 from ringi.core.spans import Span
 from ringi.core.storage.store import Change, retry_lost_races, unchanged
-from ringi.definitions.agents import allowed_tools
+from ringi.definitions.agents import reachable_tools
 from ringi.definitions.tools.tool import Attributes
 from ringi.gate.calls.outcomes import read_calls
 from ringi.gate.calls.proposal import MAX_REASON_CHARACTERS, Proposal
@@ -14,11 +14,14 @@ from ringi.gate.calls.record import CallRecord, CallRef, Grant
 from ringi.gate.calls.reports import Phase, Report
 from ringi.gate.calls.results import NOT_ALLOWED, Result, denied
 from ringi.gate.calls.unserved_spans import unserved_spans
+from ringi.gate.ledger.keys import EffectKey
+from ringi.gate.ledger.undo_marks import Undoing
 from ringi.gate.policy import Circumstances, Denial, Permit, judge
 from ringi.gate.run_endings import ending
 from ringi.gate.runs.executions import RunServices
 from ringi.gate.runs.record import AnyRun, Run
 from ringi.gate.services import CallServices
+from ringi.gate.undos import direct_undo, follow_undos
 from ringi.wire.values import JsonObject
 
 # This many calls and their audit events fit in one DynamoDB transaction.
@@ -58,6 +61,7 @@ class Draft:
         self._attributes = attributes or Attributes()
         self._changes: list[Change] = []
         self._is_gated = False
+        self._undone: list[EffectKey] = []
         self._proposal = Proposal(
             tenant=run.tenant,
             run_id=run.id,
@@ -77,15 +81,22 @@ class Draft:
         given = circumstances_of(self._run, self._proposal)
         return judge(self._deployment, self._run.agent, ref.tool, arguments, given)
 
-    def accept(self, ref: CallRef, permit: Permit) -> Submitted:
-        """Add a permitted call.
+    def accept(self, ref: CallRef, permit: Permit, undoing: Undoing | None = None) -> Submitted:
+        """Add a permitted call. Pass `undoing` for an undo that was asked for by its effect.
 
         A read that needs no approval is granted; others are checked first.
         """
         gated = bool(permit.args.entity or permit.required)
+        if permit.args.entity and not undoing:
+            undoing = direct_undo(self._deployment, ref.tool, permit.args, self._run.caller)
         call = self._call(ref, permit.args.canonical).but(
-            attributes=self._attributes, grant=None if gated else Grant()
+            attributes=self._attributes,
+            grant=None if gated else Grant(),
+            undoing=undoing,
+            undone_first=tuple(self._undone),
         )
+        if undoing and undoing.original and (undone := undoing.key.undone_key):
+            self._undone.append(undone)
         required, now = permit.required, self._deployment.now()
         reasons = ",".join(reason.code for reason in required.reasons) if required else None
         event = call.event("policy.decided", now, decision=permit.action, reason=reasons)
@@ -124,7 +135,7 @@ class Draft:
         self, ref: CallRef, arguments: JsonObject, refusal: Result
     ) -> list[Change]:
         agent, now = self._deployment.catalog.agents[self._run.agent], self._deployment.now()
-        known = ref.tool in (*allowed_tools(agent), *(tool.name for tool in agent.tools))
+        known = ref.tool in (*reachable_tools(agent), *(tool.name for tool in agent.tools))
         ref = ref if known else ref.but(tool=UNKNOWN_TOOL)
         forbidden = refusal.error in ("denied_by_rule", "not_permitted") or (
             known and refusal is NOT_ALLOWED
@@ -218,6 +229,7 @@ def close(deployment: RunServices, seen: Run, submitted: Sequence[Submitted]) ->
     results = [each.refusal or states[each.ref].result for each in submitted]
     if not run.ended:
         reports = [state.report for state in states.values()]
+        follow_undos(deployment, reports)
         run, changes = closed_step(run, reports, results, deployment.now())
         deployment.commit([*changes, *ending(deployment, run, "succeeded", None)[1]])
     return results

@@ -14,6 +14,7 @@ from ringi.gate.ledger.entry import Entry
 from ringi.gate.ledger.transitions import expire_lease, record
 from ringi.gate.run_endings import close_after, close_if_dead, end_run, finish_planned_end
 from ringi.gate.runs.task_tokens import wake
+from ringi.gate.undos import repair_undo
 from ringi.gate.waiting_runs import wake_waiting_runs
 from ringi.loop.agent_run import AgentRun
 from ringi.loop.requests.execution_input import run_of_execution
@@ -74,6 +75,7 @@ def _due(deployment: GateServices, kind: type[R], due_by: str) -> Iterator[Key[R
 
 
 def _repair_effect(deployment: GateServices, entry: Entry) -> None:
+    repair_undo(deployment, entry)
     if entry.runs_to_wake:
         wake_waiting_runs(deployment, entry)
     entry = expire_lease(deployment, entry)

@@ -20,6 +20,9 @@ ReasonCode = Literal[
     "asserted_requester",
     "complex_plan",
     "plan_turned_down",
+    "again",
+    "redo",
+    "undo",
 ]
 
 

@@ -15,12 +15,13 @@ from ringi.core.errors import ToolError, UnknownOutcome
 from ringi.core.validation import describe
 from ringi.core.values import canonical_json
 from ringi.definitions.tools.json_arguments import JsonArguments, JsonInput
-from ringi.definitions.tools.tool import MAX_ENTITY_LENGTH, AnyTool
+from ringi.definitions.tools.tool import FOLLOWS, MAX_ENTITY_LENGTH, AnyTool
 from ringi.wire.codes import call_error
 from ringi.wire.values import Json, JsonObject
 
 MAX_MESSAGE_LENGTH = 2000
 MAX_DECIMAL_EXPONENT = 100
+MAX_KEY_LENGTH = 4096
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,13 @@ class Arguments:
     canonical: JsonObject
     # What a write acts on. Empty for a read.
     entity: str
+    # The key of the effect that the call says it follows. It is in `canonical`, and not in `model`.
+    follows: str | None = None
+
+    @property
+    def own(self) -> JsonObject:
+        """The canonical arguments that the tool itself declares."""
+        return {k: v for k, v in self.canonical.items() if not (self.follows and k == FOLLOWS)}
 
     @property
     def parsed(self) -> Any:
@@ -43,6 +51,13 @@ def _readable(model: BaseModel) -> Any:
 
 def validate(tool: AnyTool, raw: Json) -> Arguments:
     """Raises ToolError. Strict whatever the model class says: no extra field, no coercion."""
+    follows = None
+    if tool.effect and tool.effect.again and isinstance(raw, dict):
+        raw = dict(raw)
+        follows = raw.pop(FOLLOWS, None)
+        if not isinstance(follows, str | None) or len(follows or "") > MAX_KEY_LENGTH:
+            message = f"{FOLLOWS} must be the key of an earlier effect, or be left out."
+            raise ToolError(call_error("invalid_arguments"), message)
     try:
         written = _parse(tool, raw)
         canonical = canonical_of(written)
@@ -58,6 +73,8 @@ def validate(tool: AnyTool, raw: Json) -> Arguments:
     if tool.effect and not (isinstance(entity, str) and 0 < len(entity) <= MAX_ENTITY_LENGTH):
         message = f"The entity must be a text of 1 to {MAX_ENTITY_LENGTH} characters."
         raise ToolError(call_error("invalid_arguments"), message)
+    if follows:
+        return Arguments(stored, canonical | {FOLLOWS: follows}, entity, follows)
     return Arguments(stored, canonical, entity)
 
 

@@ -15,10 +15,15 @@ from ringi.definitions.tools.keywords import (
     listed_names,
     referred_to,
 )
-from ringi.definitions.tools.tool import AnyTool
+from ringi.definitions.tools.tool import FOLLOWS, AnyTool
 from ringi.wire.values import Json, JsonObject
 
 _PLAIN_TOP = {"type", "properties", "required", "additionalProperties", "$defs"}
+_FOLLOWS = {
+    "type": "string",
+    "description": "Leave this out, unless the user wants this done once more with the very same "
+    "arguments. Then give the key of the latest earlier effect. A person must approve.",
+}
 
 
 @functools.cache
@@ -34,6 +39,8 @@ def input_schema(tool: AnyTool) -> JsonObject:
                 f"The default of {name} in {tool.name} is not of its type. "
                 "Write `int | None = None`, or `tuple[str, ...] = ()`."
             )
+    if tool.effect and tool.effect.again:
+        return schema | {"properties": schema["properties"] | {FOLLOWS: _FOLLOWS}}
     return schema
 
 

@@ -23,6 +23,8 @@ from ringi.definitions.field_checks import (
 )
 from ringi.definitions.limits import Breaker
 from ringi.definitions.tools.descriptions import Labels, Summary, require_labels
+from ringi.definitions.tools.original import Original
+from ringi.definitions.tools.reviews import Review
 from ringi.definitions.tools.signatures import is_model, read_signature
 from ringi.wire.callers import Caller
 from ringi.wire.values import JsonObject, Value
@@ -33,6 +35,8 @@ Output = TypeVar("Output", bound=BaseModel)
 TOOL_NAME = r"[a-zA-Z0-9_-]{1,64}"
 MAX_ENTITY_LENGTH = 256
 MAX_VERSION_LENGTH = 128
+# The argument that Ringi adds to a tool with `again`, by which a call names an earlier effect.
+FOLLOWS = "follows"
 LONGEST_TIMEOUT = timedelta(minutes=14)
 _NO_LABELS: Labels = {}
 
@@ -65,6 +69,8 @@ class Call:
     idempotency_key: str = ""
     # For a lookup: the reference of an effect that was `Accepted`, if Ringi has stored one.
     reference: str = ""
+    # For a call that undoes an effect, and for its check and its lookup: that effect.
+    original: Original | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -105,6 +111,10 @@ class Effect:
     case_sensitive: bool = False
     # The entity identifies a person, so the key holds a keyed digest of it.
     personal: bool = False
+    # The write that reverses this one. It gets this one's arguments, by name.
+    undo: "Tool[Any, Any] | None" = None
+    # Who must agree to a further effect on an entity that already has one.
+    again: Review | None = None
 
     def __post_init__(self) -> None:
         require_text(operation=self.operation)
@@ -134,6 +144,17 @@ class Effect:
         if self.lands_within < timedelta(0):
             raise DefinitionError(f"lands_within of {self.operation!r} cannot be negative.")
         require_period(**given(key_remembered_for=self.key_remembered_for))
+        require_type(Tool, "the decorated function itself", **given(undo=self.undo))
+        if self.undo and not self.undo.effect:
+            raise DefinitionError(
+                f"{self.undo.name} undoes {self.operation!r}, so it is a write. Give it an Effect."
+            )
+        require_type(Review, "Review(…)", **given(again=self.again))
+        if self.again and self.repeatable:
+            raise DefinitionError(
+                f"{self.operation!r} is repeatable, so it already runs again whenever its version "
+                "moves. Leave out again, or repeatable."
+            )
 
     def entity_of(self, args: object) -> str:
         if callable(self.entity):
@@ -223,6 +244,11 @@ class Tool(Generic[Args, Output]):
             )
         if self.may_accept and not effect:
             raise DefinitionError(f"{name} may return Accepted, so give it an Effect to settle.")
+        aliases = [each.alias for each in self.input.model_fields.values()]
+        if effect and effect.again and FOLLOWS in (*self.argument_names, *aliases):
+            raise DefinitionError(
+                f"Rename the argument {FOLLOWS} of {name}: Ringi adds its own to a tool with again."
+            )
         if effect and self.read_only:
             raise DefinitionError(f"{name} has an effect, so leave out read_only.")
         if effect and effect.repeatable and self.check in (None, anyone):
@@ -234,6 +260,10 @@ class Tool(Generic[Args, Output]):
     def argument_names(self) -> list[str]:
         """As the developer's code reads them, which may not be the aliases that the model sees."""
         return list(self.input.model_fields)
+
+    @property
+    def undo(self) -> "Tool[Any, Any] | None":
+        return self.effect.undo if self.effect else None
 
     @property
     def declares_check(self) -> bool:

@@ -11,6 +11,7 @@ from ringi.core.values import digest
 from ringi.definitions.tools.keyless import keyless
 from ringi.gate.approvals.descriptions import Description
 from ringi.gate.calls.record import CallRef, call_digest
+from ringi.gate.calls.reports import Repetition
 from ringi.gate.ledger.keys import EffectKey
 from ringi.gate.policy import Requirement
 from ringi.wire.approvals import ApprovalStatus, Choice
@@ -96,11 +97,18 @@ class Approval(Record):
     def keyed_by_arguments(self) -> bool:
         """Whether the effect's key is derived from the call's arguments.
 
-        That is so for an external write that declares no entity. Any edit would turn it into a
-        different effect.
+        That is so for an external write that declares no entity, and for an undo. Any edit would
+        turn it into a different effect.
         """
+        if self.effect and self.effect.undone_key:
+            return True
         implicit = (keyless(self.call.tool).operation, self.call.run_id)
         return self.effect is not None and (self.effect.operation, self.effect.version) == implicit
+
+    @property
+    def repetition(self) -> Repetition | None:
+        codes = {reason.code for reason in self.versions[0].requirement.reasons}
+        return "again" if "again" in codes else "redo" if "redo" in codes else None
 
     @property
     def remind_at(self) -> float:

@@ -8,6 +8,8 @@ from ringi.core.storage.records import Key, Record, Table, partition, tool_scope
 from ringi.core.values import digest
 from ringi.definitions.tools.tool import Attributes, Call, Progress, unheard
 from ringi.gate.calls.results import Result
+from ringi.gate.ledger.keys import EffectKey
+from ringi.gate.ledger.undo_marks import Undoing
 from ringi.wire.callers import Caller
 from ringi.wire.values import JsonObject, Value
 
@@ -48,6 +50,7 @@ class Grant(Value):
 class CallRecord(Record):
     table: ClassVar = Table.CALLS
     retention: ClassVar = "conversation"
+    newest_format: ClassVar = 2
 
     ref: CallRef
     # Set on a copy of the call that holds an approver's edit. A draft is checked, but never run.
@@ -57,6 +60,9 @@ class CallRecord(Record):
     arguments: JsonObject
     digest_key: str
     attributes: Attributes = Attributes()
+    undoing: Undoing | None = None
+    # The effects that earlier calls of the same step are to undo.
+    undone_first: tuple[EffectKey, ...] = ()
     grant: Grant | None = None
     # Set once the gate has refused the call for good.
     refusal: Result | None = None
@@ -72,11 +78,16 @@ class CallRecord(Record):
     def key(self) -> Key[Self]:
         return Key(type(self), self.ref.partition, call_key(self.ref, self.draft).sort)
 
+    def format(self) -> int:
+        """Release 0.1.0 would run an undo as an ordinary call, and never mark its original."""
+        return 2 if self.undoing else 1
+
     def context(self, progress: Progress = unheard) -> Call:
         return Call(
             caller=self.caller,
             run_id=self.ref.run_id,
             progress=progress,
+            original=self.undoing.original if self.undoing else None,
             **self.attributes.model_dump(),
         )
 

@@ -14,6 +14,8 @@ from ringi.gate.ledger.keys import EffectKey
 from ringi.wire.values import JsonObject, Value
 
 Phase = Literal["check", "run"]
+# Why the ledger asks for a person: an earlier effect stands, or a model has undone the last one.
+Repetition = Literal["again", "redo"]
 
 
 class Findings(Value):
@@ -21,6 +23,7 @@ class Findings(Value):
 
     effect: EffectKey | None = None
     preview: JsonObject = {}
+    repetition: Repetition | None = None
 
     @property
     def key(self) -> str | None:
@@ -39,6 +42,7 @@ class Attempt(Value):
 class Report(Record):
     table: ClassVar = Table.REPORTS
     retention: ClassVar = "conversation"
+    newest_format: ClassVar = 2
 
     ref: CallRef
     attempts: int = 0
@@ -56,6 +60,10 @@ class Report(Record):
 
     def key(self) -> Key[Self]:
         return Key(type(self), self.ref.partition, self.ref.sort)
+
+    def format(self) -> int:
+        """Release 0.1.0 would grant a repetition without asking anyone."""
+        return 2 if self.findings and self.findings.repetition and not self.result else 1
 
     def abridged(self) -> Self | None:
         if not self.result or (shown := clipped(self.result.value)) is self.result.value:

@@ -64,6 +64,7 @@ def context_of(entry: Entry, progress: Progress = unheard) -> Call:
         **entry.attributes.model_dump(),
         progress=progress,
         key=str(entry.effect),
+        original=entry.original,
         idempotency_key=entry.idempotency_key,
         reference=entry.acceptance.reference if entry.acceptance else "",
     )

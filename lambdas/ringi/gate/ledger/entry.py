@@ -7,8 +7,10 @@ from ringi.core.audit_events import Detail, Event, EventType, actor_of, keyed_di
 from ringi.core.excerpts import clipped
 from ringi.core.storage.records import DUE, Key, Listing, Record, Table, partition, position
 from ringi.core.values import digest
+from ringi.definitions.tools.original import Original
 from ringi.definitions.tools.tool import Attributes
 from ringi.gate.ledger.keys import EffectKey
+from ringi.gate.ledger.undo_marks import UndoMark
 from ringi.gate.limits.amounts import Reservation
 from ringi.wire.callers import Caller
 from ringi.wire.values import Json, JsonObject, Value
@@ -72,6 +74,12 @@ class Entry(Record):
     waiting_runs: tuple[str, ...] = ()
     runs_to_wake: tuple[str, ...] = ()
 
+    # For an undo: what it reverses. Only the key and the caller are kept once it is settled.
+    original: Original | None = None
+    # Only the gate sets these two. The runs are other people's, and hold this effect's arguments.
+    undo: UndoMark | None = None
+    undo_runs: tuple[str, ...] = ()
+
     settled_at: float | None = None
     settled_by: SettledBy | None = None
     result: Json = None
@@ -87,13 +95,16 @@ class Entry(Record):
     def format(self) -> int:
         """Release 0.1.0 would free an accepted effect's key as soon as a lookup found nothing."""
         is_under_way = self.acceptance and not self.settled
-        return 2 if is_under_way or self.settled_by == "service" else 1
+        has_an_undo = self.undo or self.undo_runs or self.original
+        return 2 if is_under_way or has_an_undo or self.settled_by == "service" else 1
 
     def listings(self) -> dict[Listing, str]:
         tiebreak = digest(str(self.effect))[:16]
         place = position(self.claimed_at, tiebreak)
-        lists = {effects_in(self.effect.tenant, self.state): place, effects_of(self.caller): place}
+        lists = {effects_in(self.effect.tenant, self.state): place, effects_of(self.owner): place}
         due_at = self.claimed_at if self.runs_to_wake else self.due_at
+        if due_at is None and self.undo:
+            due_at = self.undo.due_at
         return lists if due_at is None else lists | {DUE: position(due_at, tiebreak)}
 
     def abridged(self) -> Self | None:
@@ -103,6 +114,23 @@ class Entry(Record):
     @property
     def settled(self) -> bool:
         return self.state in ("done", "failed")
+
+    @property
+    def owner(self) -> Caller:
+        """Whose arguments it holds, and so whose erasure empties it."""
+        return self.original.caller if self.original else self.caller
+
+    @property
+    def is_erased(self) -> bool:
+        return not self.digest_key
+
+    @property
+    def is_undone(self) -> bool:
+        return bool(self.undo and self.undo.done_at is not None)
+
+    @property
+    def is_being_undone(self) -> bool:
+        return bool(self.undo and self.undo.done_at is None)
 
     @property
     def needs_operator(self) -> bool:
@@ -147,9 +175,11 @@ class Head(Record):
     table: ClassVar = Table.LEDGER
 
     entity: str
-    # The version in the key of an effect that is not repeatable. Only an operator raises it, to let
-    # the effect happen again.
+    # The version in the key of an effect that is not repeatable. An operator raises it to let the
+    # effect happen again, and so does the first claim after an undo.
     open_version: int = 1
+    # The highest version that was claimed as a further effect. See `series.py`.
+    further: int = 0
     # The version claimed last, and the last one done before it.
     latest: str | None = None
     done_before: str | None = None

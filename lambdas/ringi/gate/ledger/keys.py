@@ -14,6 +14,8 @@ from ringi.wire.values import Value
 # `returned_version`).
 _SUFFIX_LENGTH = 17
 
+# The version in an undo's key names the operation and the version that it reverses.
+_UNDO = re.compile(r"undo\.([a-z][a-z0-9_]{0,63})\.(.+)", re.DOTALL)
 _KEY = re.compile(r"([^:]{1,64}):([^:]+):([a-z][a-z0-9_]{0,63})-v([^:]+)")
 
 
@@ -44,6 +46,16 @@ class EffectKey(Value):
         """Whether the key has this version from a check, ignoring a `returned_version` suffix."""
         return bool(re.fullmatch(re.escape(str(version)) + "(~[0-9a-f]{12})?", self.version))
 
+    def undo_key(self, operation: str) -> Self:
+        """The key of this effect's undo, which is an effect of the reversing tool's `operation`."""
+        return self.but(operation=operation, version=f"undo.{self.operation}.{self.version}")
+
+    @property
+    def undone_key(self) -> Self | None:
+        """For the key of an undo: the key of the effect that it reverses."""
+        match = _UNDO.fullmatch(self.version)
+        return self.but(operation=match[1], version=match[2]) if match else None
+
     @property
     def id(self) -> str:
         """The key in a form that survives any URL path."""
@@ -62,9 +74,11 @@ class EffectKey(Value):
         if not (match := _KEY.fullmatch(text)):
             return None
         tenant, entity, operation, version = map(unquote, match.groups())
+        key = cls(tenant=tenant, entity=entity, operation=operation, version=version)
+        version = (key.undone_key or key).version
         if max(len(entity) - MAX_ENTITY_LENGTH, len(version) - MAX_VERSION_LENGTH) > _SUFFIX_LENGTH:
             return None
-        return cls(tenant=tenant, entity=entity, operation=operation, version=version)
+        return key
 
 
 def _decode(identifier: str) -> str:

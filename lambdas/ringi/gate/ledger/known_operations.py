@@ -18,7 +18,7 @@ ALL_TENANTS = "_"
 # The ways in which a key can differ from those that release 0.1.0 wrote (format 1). The first two
 # are options of `Effect`.
 KeyTrait = Literal[
-    "per_caller", "personal", "digest", "returned_version", "filled_defaults", "accepted"
+    "per_caller", "personal", "digest", "returned_version", "filled_defaults", "accepted", "undo"
 ]
 _OPTIONS: tuple[KeyTrait, ...] = ("per_caller", "personal")
 

@@ -10,6 +10,7 @@ from ringi.gate.ledger.entities import KeyForm, key_forms
 from ringi.gate.ledger.entry import Entry, Head, entry_key, head_of
 from ringi.gate.ledger.keys import EffectKey
 from ringi.gate.ledger.rules import EntityHistory
+from ringi.gate.ledger.series import versions_to_read
 from ringi.gate.ledger.spellings import Spellings, spellings_of
 from ringi.wire.callers import Caller
 
@@ -60,7 +61,7 @@ def find_place(
     others = {name: head_of(key_of(name)) for name in sorted(stored - {forms[0].entity})}
     found = found.updated(store.read(head.key() for head in others.values()))
     latest = {key_of(name): found.latest(head) for name, head in (heads | others).items()}
-    histories = _histories(store, latest, versions)
+    histories = _histories(store, latest, versions, again=bool(effect.again))
 
     held = {
         key.entity: entry
@@ -82,17 +83,27 @@ def find_place(
     )
 
 
+def read_history(store: Store, key: EffectKey) -> EntityHistory:
+    """The history of one exact spelling, with the entry for the key's own version."""
+    return _histories(store, {key: store.latest(head_of(key))}, [key.version], again=False)[key]
+
+
 def _first(*choices: Iterable[KeyForm]) -> KeyForm:
     return next(form for forms in choices for form in forms)
 
 
 def _histories(
-    store: Store, heads: dict[EffectKey, Head], versions: Collection[str]
+    store: Store, heads: dict[EffectKey, Head], versions: Collection[str], *, again: bool
 ) -> dict[EffectKey, EntityHistory]:
     wanted = {
         key: {
             version: entry_key(key.but(version=version))
-            for version in (*versions, str(head.open_version), head.latest, head.done_before)
+            for version in (
+                *versions,
+                *versions_to_read(head, again),
+                head.latest,
+                head.done_before,
+            )
             if version
         }
         for key, head in heads.items()

@@ -41,6 +41,8 @@ class EntityHistory:
         is a new state, so it gets a key of its own.
         """
         done, earlier = self.last_done, self.entries.get(checked)
+        if done and done.is_undone:
+            return returned_version(checked, after=done.effect.version)
         if done and done.effect.was_checked_at(checked):
             return done.effect.version
         if done and earlier and earlier.state == "done":
@@ -53,7 +55,8 @@ class EntityHistory:
         # An unsettled effect may itself have changed the version, so it blocks every version.
         if latest and not latest.settled:
             return latest
-        if done and done.arguments_digest == arguments_digest and _happened_during(done, run):
+        stands = done and not done.is_undone and done.arguments_digest == arguments_digest
+        if done and stands and _happened_during(done, run):
             return done
         entry = self.entries.get(version)
         # Do not replay a repeatable effect that is not the latest: a later one may have undone it.
@@ -89,7 +92,9 @@ def _settled(entry: Entry, now: float, by: SettledBy) -> Entry:
     return entry.but(
         settled_at=now,
         settled_by=by,
-        due_at=None,
+        # A settled undo stays due until the gate has marked its original.
+        due_at=now if entry.original else None,
+        original=entry.original and entry.original.but(arguments={}, result=None),
         attributes=Attributes(),
         waiting_runs=(),
         runs_to_wake=tuple(dict.fromkeys((*entry.runs_to_wake, *entry.waiting_runs))),

@@ -47,7 +47,7 @@ def settle(
 
     now, lease_until = deployment.now(), deadline + deployment.options.lease_margin_seconds
     # Do not retry if the deployed definitions forbid the tool, or parse its arguments differently.
-    as_granted = args.canonical == entry.arguments and deployment.catalog.allowed_tool(
+    as_granted = args.canonical == entry.arguments and deployment.catalog.reachable_tool(
         entry.agent, entry.tool
     )
     can_retry = as_granted and rules.may_retry(entry, effect, lease_until)

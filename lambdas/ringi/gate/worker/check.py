@@ -96,7 +96,7 @@ def _failed_check(snapshot: CallSnapshot, failure: Failure) -> Ending:
 def _current_arguments(
     deployment: CallServices, tool: AnyTool, call: CallRecord
 ) -> Arguments | Result:
-    if not deployment.catalog.allowed_tool(call.agent, tool.name):
+    if not deployment.catalog.reachable_tool(call.agent, tool.name):
         return NOT_ALLOWED
     try:
         args = validate(tool, call.arguments)

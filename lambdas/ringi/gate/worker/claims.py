@@ -11,12 +11,13 @@ from ringi.gate.calls.reports import Findings
 from ringi.gate.calls.results import STALE, Result, Watch, denied
 from ringi.gate.ledger import rules
 from ringi.gate.ledger.entities import hashed
-from ringi.gate.ledger.entry import Entry, idempotency_key
+from ringi.gate.ledger.entry import Entry, Head, idempotency_key
 from ringi.gate.ledger.keys import EffectKey
 from ringi.gate.ledger.known_operations import KeyTrait, KnownOperations
 from ringi.gate.ledger.mcp_defaults import earlier_entities
 from ringi.gate.ledger.places import Place
 from ringi.gate.ledger.secret import fingerprint
+from ringi.gate.ledger.series import head_after
 from ringi.gate.limits.pauses import pause_keys, unless_paused
 from ringi.gate.services import CallServices
 from ringi.gate.worker import admission
@@ -55,13 +56,20 @@ def claim(
     write, place, key = free.write, free.place, free.key
     if isinstance(reserved := reservation_for(deployment, snapshot.call, write.args), Result):
         return Ending(result=reserved)
-    moved_on = write.effect.repeatable and free.present != key.version
+    checked = snapshot.report.findings
+    # Whoever granted the call must have known that it repeats an effect.
+    moved_on = free.present != key.version or (
+        free.findings.repetition != (checked.repetition if checked else None)
+    )
     if moved_on or not is_what_was_granted(grant, write.tool.name, write.args, free.findings):
         return Ending(result=STALE)
     if not _declare_the_key(deployment, write, place, key):
         return Ending(result=_ROLLING_BACK)
     entry = _new_entry(deployment, snapshot, write, key, place)
-    return _commit(deployment, snapshot, place, entry.but(reservation=reserved))
+    is_numbered = not (write.effect.repeatable or entry.original)
+    history = place.history
+    head = head_after(history, key.version) if is_numbered else history.claimed(key.version)
+    return _commit(deployment, snapshot, place, head, entry.but(reservation=reserved))
 
 
 def _declare_the_key(deployment: CallServices, write: Write, place: Place, key: EffectKey) -> bool:
@@ -74,6 +82,7 @@ def _declare_the_key(deployment: CallServices, write: Write, place: Place, key: 
     traits: dict[KeyTrait, bool] = {
         "per_caller": form.per_caller,
         "accepted": write.tool.may_accept,
+        "undo": key.undone_key is not None,
         "personal": bool(form.secret) and write.effect.personal,
         "digest": bool(form.secret),
         "returned_version": write.effect.repeatable and key.version != version,
@@ -109,8 +118,9 @@ def _new_entry(
         run_id=call.ref.run_id,
         call_id=call.ref.id,
         approval_id=call.grant.approval_id if call.grant else None,
-        arguments=write.args.canonical,
-        arguments_digest=hashed(write.args.canonical, place.form.secret),
+        original=call.undoing.original if call.undoing else None,
+        arguments=write.args.own,
+        arguments_digest=hashed(write.args.own, place.form.secret),
         digest_key=call.digest_key,
         attributes=call.attributes,
         idempotency_key=idempotency_key(deployment.wiring.deployment_id, key, claim),
@@ -121,7 +131,7 @@ def _new_entry(
 
 
 def _commit(
-    deployment: CallServices, snapshot: CallSnapshot, place: Place, entry: Entry
+    deployment: CallServices, snapshot: CallSnapshot, place: Place, head: Head, entry: Entry
 ) -> Ending | Claimed:
     """In one transaction: use the grant, check that the run is live and unpaused, claim the key."""
     store, pauses = deployment.store, snapshot.pauses
@@ -140,7 +150,7 @@ def _commit(
         report,
         unchanged(snapshot.run),
         *unpaused,
-        place.history.claimed(entry.effect.version),
+        head,
         place.spellings,
         entry,
         entry.event("effect.claimed", entry.claimed_at, entry.caller, approval=entry.approval_id),

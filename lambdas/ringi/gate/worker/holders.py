@@ -11,8 +11,8 @@ from ringi.core.errors import NotYet
 from ringi.core.telemetry import logger
 from ringi.definitions.tools.arguments import Arguments
 from ringi.definitions.tools.tool import AnyTool, Checked, Effect
-from ringi.gate.calls.reports import Findings
-from ringi.gate.calls.results import Result, Watch, denied, watched
+from ringi.gate.calls.reports import Findings, Repetition
+from ringi.gate.calls.results import STALE, Result, Watch, denied, watched
 from ringi.gate.ledger.entities import hashed, looks_personal
 from ringi.gate.ledger.entry import Entry
 from ringi.gate.ledger.keys import EffectKey
@@ -20,10 +20,12 @@ from ringi.gate.ledger.known_operations import KnownOperations
 from ringi.gate.ledger.mcp_defaults import earlier_digest, under_earlier_entity
 from ringi.gate.ledger.places import Place, find_place
 from ringi.gate.ledger.secret import read_secret
+from ringi.gate.ledger.series import Series, was_undone_directly
 from ringi.gate.ledger.settlement import settle
+from ringi.gate.ledger.undo_marks import Undoing
 from ringi.gate.services import CallServices
 from ringi.gate.tool_code.failures import Failure
-from ringi.gate.worker import attempts, conflicts
+from ringi.gate.worker import attempts, conflicts, further_effects, reversals
 from ringi.gate.worker.admission import CallSnapshot
 from ringi.gate.worker.attempts import Ending, failed_with
 
@@ -84,10 +86,29 @@ def consult(
     place, present = _read_place(deployment, snapshot, write, secret, pinned)
     key = place.key.but(version=pinned or present or "")
     earlier = earlier_digest(place.history.entries.values(), args)
-    arguments_digest = earlier or hashed(args.canonical, place.form.secret)
-    if holder := place.rival or place.history.holder(
-        effect, key.version, arguments_digest, snapshot.run
-    ):
+    arguments_digest = earlier or hashed(args.own, place.form.secret)
+    if call.undoing and call.undoing.original:
+        return _consult_for_undo(deployment, snapshot, write, place, call.undoing, arguments_digest)
+    if call.undoing and reversals.earlier_undo(deployment.store, call.undoing):
+        return Ending(result=reversals.ALREADY_UNDONE)
+    history = place.history
+    is_further = bool(effect.again and Series.of(history).standing)
+    holder: Entry | Result | None
+    if place.rival:
+        holder = place.rival
+    elif args.follows and not further_effects.named_effect(history, args.follows):
+        holder = further_effects.NO_SUCH_EFFECT
+    elif is_further:
+        holder = further_effects.obstacle(history, args.follows, arguments_digest, call.caller)
+    else:
+        holder = history.holder(effect, key.version, arguments_digest, snapshot.run)
+    if isinstance(holder, Result):
+        return Ending(result=holder)
+    if holder:
+        if holder.is_undone and not place.rival:
+            return Ending(result=STALE)
+        if holder.is_being_undone or holder.effect in call.undone_first:
+            return Ending(result=reversals.BEING_UNDONE)
         conflict = (
             conflicts.of_spelling(holder, call.caller, write.tool)
             if place.rival
@@ -97,10 +118,40 @@ def consult(
             return Held(holder, conflict)
         replay = Watch(effect=holder.effect, claim=holder.claim, own=False)
         return Ending(result=conflict or watched(replay, holder))
+    # The undo of a repeatable effect may already have changed the version.
+    if any(entry.is_being_undone for entry in history.held[-1:]):
+        return Ending(result=reversals.BEING_UNDONE)
     if isinstance(checked, Failure):
         return failed_with(checked)
-    findings = Findings(effect=key, preview=dict(checked.preview))
+    repetition: Repetition | None = (
+        "again" if is_further else "redo" if was_undone_directly(history) else None
+    )
+    findings = Findings(effect=key, preview=dict(checked.preview), repetition=repetition)
     return Free(write=write, place=place, findings=findings, key=key, present=present)
+
+
+def _consult_for_undo(
+    deployment: CallServices,
+    snapshot: CallSnapshot,
+    write: Write,
+    own: Place,
+    undoing: Undoing,
+    arguments_digest: str,
+) -> Ending | Held | Free:
+    place, key = reversals.place_of_undo(deployment.store, own, undoing), undoing.key
+    earlier = place.history.entries.get(key.version)
+    if earlier and not earlier.settled:
+        return Held(earlier, reversals.conflict_in_flight(snapshot.call.caller, earlier))
+    if earlier and earlier.state == "done":
+        shown = reversals.as_shown_to(snapshot.call.caller, earlier, write.effect)
+        return Ending(result=watched(Watch(effect=key, claim=earlier.claim, own=False), shown))
+    if rival := reversals.rival_of_undo(own, place, undoing, arguments_digest):
+        conflict = reversals.conflict_with(rival)
+        return Ending(result=conflict) if rival.settled else Held(rival, conflict)
+    if isinstance(write.checked, Failure):
+        return failed_with(write.checked)
+    findings = Findings(effect=key, preview=dict(write.checked.preview))
+    return Free(write=write, place=place, findings=findings, key=key, present=key.version)
 
 
 def past_any_holder(
@@ -163,5 +214,6 @@ def _read_place(
         versions=[str(version) for version in (checked, pinned) if version is not None],
     )
     if not effect.repeatable:
-        return place, str(place.history.head.open_version)
+        series = Series.of(place.history)
+        return place, series.next_version if effect.again else series.present_version
     return place, None if checked is None else place.history.version_for(str(checked))

@@ -68,10 +68,10 @@ def still_answers(deployment: CallServices, run: AgentRun) -> bool:
 
 def _is_overtaken(deployment: CallServices, run: AgentRun, entity: str, result: Result) -> bool:
     """After "scale to 3" and "scale to 5", another "scale to 3" is a new wish."""
-    done = {
-        str(entry.effect): entry.settled_at or 0
-        for entry in latest_done(deployment, run.caller, entity)
-    }
+    entries = list(latest_done(deployment, run.caller, entity))
+    if any(entry.undo and str(entry.effect) == result.key for entry in entries):
+        return True
+    done = {str(entry.effect): entry.settled_at or 0 for entry in entries}
     own = done.pop(result.key or "", None)
     if result.outcome == "created":
         # Its own effect is missing here if a later one of the same operation has followed it.

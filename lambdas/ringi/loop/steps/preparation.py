@@ -11,6 +11,7 @@ from ringi.gate.limits.pauses import agent_pause
 from ringi.gate.proposals import closed_step
 from ringi.gate.run_endings import close_after, ending, finish_planned_end, stopped
 from ringi.gate.runs.tree import read_ancestors, read_runs
+from ringi.gate.undos import follow_undos
 from ringi.loop import spend
 from ringi.loop.agent_run import AgentRun
 from ringi.loop.conversation.messages import Results, message
@@ -86,6 +87,7 @@ def prepare(
     if turn.steps and turn.steps[-1].told is None:
         if any(result.is_held for result in turn.steps[-1].results):
             raise StepIsHeld(run)
+        follow_undos(deployment, turn.steps[-1].reports)
         if not run.has_model:
             return end_with_result(deployment, run, turn.steps[-1])
         closed = _close(deployment, run, turn.steps[-1])

@@ -74,7 +74,7 @@ def _empty_effects(deployment: RunServices, user: Caller, job: LateResults) -> l
             cursor=cursor,
             limit=PAGE,
             back=True,
-            wanted=lambda entry: entry.caller.user == user.user and entry.claimed_at <= job.until,
+            wanted=lambda entry: entry.owner.user == user.user and entry.claimed_at <= job.until,
             down_to=position(job.since),
         )
         unsettled += [entry for entry in page.records if not empty(deployment, user, entry.key())]
