@@ -1,9 +1,13 @@
 """Errors, classed by who acts next."""
 
 import re
-from typing import Generic, Literal, TypeVar
+from typing import TYPE_CHECKING, Generic, Literal, TypeVar
 
 from ringi.wire import codes
+
+# Imported only for types, so that these errors need no pydantic.
+if TYPE_CHECKING:
+    from ringi.wire.text import Text
 
 
 class DefinitionError(ValueError):
@@ -15,15 +19,16 @@ class ToolError(Exception):
 
     A write that raises it has failed, unless its requests show that it may have taken effect.
     `certain` says that the requests which succeeded changed nothing that matters, such as one
-    that fetched a token.
+    that fetched a token. If `message` is a `Text`, the model hears its English.
     """
 
-    def __init__(self, code: str, message: str, *, certain: bool = False) -> None:
+    def __init__(self, code: str, message: "str | Text", *, certain: bool = False) -> None:
         if not re.fullmatch(r"[a-z][a-z0-9_]{0,63}", code):
             raise DefinitionError("A ToolError's code is a fixed word such as 'order_not_found'.")
         super().__init__(code)
         self.code = code
-        self.message = message
+        self.message = str(message)
+        self.message_ja: str | None = getattr(message, "ja", None)
         self.certain = certain
 
 

@@ -123,18 +123,33 @@ class Sandbox:
         found = (decisions.get_approval(deployment, requester, each) for each in pending)
         return [approval_view(deployment, requester, approval) for approval in found]
 
-    def approve(self, run: RunView, *, by: Caller | None = None) -> RunView:
+    def approval(self, seen: ApprovalView) -> ApprovalView:
+        """An approval as it stands now, with its call's `outcome`."""
+        deployment, requester = self._deployment, _in_person(seen.requester)
+        found = decisions.get_approval(deployment, requester, seen.id)
+        return approval_view(deployment, requester, found)
+
+    def approve(
+        self, run: RunView, comment: str | None = None, *, by: Caller | None = None
+    ) -> RunView:
         """One vote on each approval that waits. Without `by`, a new person who may give it."""
-        return self._decide(run, "approve", by)
+        return self._decide(run, "approve", by, comment=comment)
 
     def reject(
         self, run: RunView, comment: str | None = None, *, by: Caller | None = None
     ) -> RunView:
         return self._decide(run, "reject", by, comment=comment)
 
-    def edit(self, run: RunView, changes: JsonObject, *, by: Caller | None = None) -> RunView:
+    def edit(
+        self,
+        run: RunView,
+        changes: JsonObject,
+        comment: str | None = None,
+        *,
+        by: Caller | None = None,
+    ) -> RunView:
         """Changes these arguments of the first call that waits. That is also a vote for it."""
-        return self._decide(run, "edit", by, changes=changes)
+        return self._decide(run, "edit", by, changes=changes, comment=comment)
 
     def cancel(self, run: RunView) -> RunView:
         cancel_run(self._deployment, run.caller, run.id)

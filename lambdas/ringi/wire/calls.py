@@ -40,3 +40,5 @@ class CallView(Value):
     held: bool = False
     # It ended in an error, and may have taken effect all the same.
     uncertain: bool = False
+    # `message` in Japanese. None if a rule or a tool wrote it in one language only.
+    message_ja: str | None = None

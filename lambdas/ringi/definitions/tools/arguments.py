@@ -12,11 +12,12 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import to_jsonable_python
 
 from ringi.core.errors import ToolError, UnknownOutcome
-from ringi.core.validation import describe
+from ringi.core.validation import describe_in_both_languages
 from ringi.core.values import canonical_json
 from ringi.definitions.tools.json_arguments import JsonArguments, JsonInput
 from ringi.definitions.tools.tool import FOLLOWS, MAX_ENTITY_LENGTH, AnyTool
 from ringi.wire.codes import call_error
+from ringi.wire.text import Text
 from ringi.wire.values import Json, JsonObject
 
 MAX_MESSAGE_LENGTH = 2000
@@ -64,9 +65,11 @@ def validate(tool: AnyTool, raw: Json) -> Arguments:
         stored = _read_back(tool, written, canonical)
         entity = tool.effect.entity_of(_readable(stored)) if tool.effect else ""
     except ValidationError as error:
-        raise ToolError(call_error("invalid_arguments"), describe(error)) from None
+        raise ToolError(
+            call_error("invalid_arguments"), describe_in_both_languages(error)
+        ) from None
     except ToolError as error:
-        raise ToolError(error.code, message_of(error)) from None
+        raise ToolError(error.code, words_of(error)) from None
     except Exception as error:
         message = f"The arguments could not be validated ({type(error).__name__})."
         raise ToolError(call_error("invalid_arguments"), message) from None
@@ -107,7 +110,17 @@ def _read_back(tool: AnyTool, written: BaseModel, canonical: JsonObject) -> Base
 
 
 def message_of(error: ToolError | UnknownOutcome) -> str:
-    return str(error.message)[:MAX_MESSAGE_LENGTH].encode(errors="replace").decode()
+    return _storable(error.message)
+
+
+def words_of(error: ToolError) -> str | Text:
+    """Its message, in both languages if it has both."""
+    english = message_of(error)
+    return Text(en=english, ja=_storable(error.message_ja)) if error.message_ja else english
+
+
+def _storable(message: object) -> str:
+    return str(message)[:MAX_MESSAGE_LENGTH].encode(errors="replace").decode()
 
 
 def plain(value: Any) -> Json:

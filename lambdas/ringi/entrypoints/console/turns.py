@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ringi.entrypoints.api.approvals import approval_view
+from ringi.entrypoints.api.approvals import views_of
 from ringi.entrypoints.api.runs import run_view
 from ringi.gate.calls.progress import read_notes
 from ringi.gate.calls.tool_requests import GateServices
@@ -48,7 +48,7 @@ def shown_turn(
         steps=_steps(deployment, run, turn) if turn else [],
         text=answer.before_last_word if answer else _so_far(deployment, run, turn),
         last_word=answer.last_word if answer else "",
-        approvals=[approval_view(deployment, caller, approval) for approval in approvals],
+        approvals=views_of(deployment, caller, approvals),
     )
 
 

@@ -15,7 +15,7 @@ from aws_lambda_powertools.shared.cookies import Cookie, SameSite
 from pydantic import BaseModel, ValidationError
 
 from ringi.core.errors import Invalid
-from ringi.core.validation import describe
+from ringi.core.validation import describe_in_both_languages
 from ringi.entrypoints.console.cognito import Cognito
 from ringi.entrypoints.utf8 import NotUtf8, body_of
 from ringi.gate.calls.tool_requests import GateServices
@@ -153,4 +153,5 @@ def parsed(model: type[Form], fields: Mapping[str, object]) -> Form:
     try:
         return model.model_validate(given)
     except ValidationError as error:
-        raise Invalid("invalid_request", f"{describe(error)}.") from None
+        fault = describe_in_both_languages(error)
+        raise Invalid("invalid_request", f"{fault.en}.", detail_ja=fault.ja) from None

@@ -9,7 +9,7 @@ from typing import Any
 
 from markupsafe import Markup
 
-from ringi.loop.agent_run import Language
+from ringi.wire.text import Language, Text
 
 
 @functools.cache
@@ -38,6 +38,10 @@ class Words:
     def has(self, key: str) -> bool:
         section, _, name = key.partition(".")
         return name in catalogue()[section]
+
+    def words(self, words: str | Text, ja: str | None = None) -> str:
+        """Words that a tool, a rule or the gate wrote, in the reader's language if they have it."""
+        return Text.of(words, ja)[self.language]
 
     def section(self, name: str) -> dict[str, str]:
         """A section's wording with its blanks unfilled, for the page's script."""

@@ -55,7 +55,7 @@ class Answer(Value):
     result: Json = Field(None, description="What the tool returned.")
     result_part: str | None = Field(None, description="A part of a large result's JSON text.")
     next_offset: int | None = Field(None, description="Where the result's next part begins.")
-    comment: str | None = Field(None, description="What the approver who rejected it wrote.")
+    comment: str | None = Field(None, description="What its approvers wrote. Tell the user.")
     edited_arguments: dict[str, Json] | None = Field(
         None, description="What an approver put in place of the call's arguments."
     )

@@ -23,12 +23,18 @@ def describe(tool: AnyTool | None, args: Arguments, preview: JsonObject) -> Desc
     """None if the tool declares no words for its calls."""
     if not tool:
         return None
-    description = Description(
-        summary=_summary(tool, args, preview),
+    description = labels_of(tool).but(summary=_summary(tool, args, preview))
+    return None if description == Description() else description
+
+
+def labels_of(tool: AnyTool | None) -> Description:
+    """The part of a description that is the same for every call of a tool."""
+    if not tool:
+        return Description()
+    return Description(
         labels={name: Text.of(words) for name, words in tool.labels.items()},
         units={name: Text.of(words) for name, words in tool.units.items()},
     )
-    return None if description == Description() else description
 
 
 def _summary(tool: AnyTool, args: Arguments, preview: JsonObject) -> Text | None:

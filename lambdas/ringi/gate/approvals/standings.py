@@ -19,13 +19,14 @@ from ringi.gate.ledger.spellings import Spellings, spellings_of
 from ringi.gate.limits.pauses import Pause, agent_pause, tool_pause
 from ringi.gate.runs.record import run_key
 from ringi.gate.services import CallServices
+from ringi.wire.codes import call_error
 
 # The status alone says what came of a call that was not approved.
 _NOT_APPROVED: dict[str, Result] = {
     "pending": PENDING,
-    "rejected": Result(outcome="rejected", error="rejected"),
-    "expired": Result(outcome="expired", error="approval_expired"),
-    "withdrawn": Result(outcome="denied", error="run_ended"),
+    "rejected": Result(outcome="rejected", error=call_error("rejected")),
+    "expired": Result(outcome="expired", error=call_error("approval_expired")),
+    "withdrawn": Result(outcome="denied", error=call_error("run_ended")),
 }
 
 
@@ -125,7 +126,7 @@ def _spellings(effect: EffectKey) -> Spellings:
 def _in_each_spelling(
     deployment: CallServices, approval: Approval, effect: EffectKey, listed: Spellings
 ) -> list[EffectKey]:
-    tool = deployment.catalog.allowed_tool(approval.agent, approval.call.tool)
+    tool = deployment.catalog.reachable_tool(approval.agent, approval.call.tool)
     exact_case = bool(tool and tool.effect and tool.effect.case_sensitive)
     own = key_form(effect.tenant, effect.entity).cased
     names = {name for name, cased in listed.entities.items() if cased == own or not exact_case}

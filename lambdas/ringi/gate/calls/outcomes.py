@@ -85,7 +85,9 @@ def _result(call: CallRecord | None, report: Report, otherwise: Result) -> Resul
         result = result.but(approval_id=call.ref.id)
     if call and call.grant and call.grant.approval_id:
         edited = call.arguments if call.grant.edited else None
-        return result.but(approval_id=call.grant.approval_id, arguments=edited)
+        return result.but(
+            approval_id=call.grant.approval_id, arguments=edited, comment=call.grant.comment
+        )
     return result
 
 
@@ -99,4 +101,6 @@ def up_to_date(result: Result, ledger: Found) -> Result:
     if not result.watch:
         return result
     now = watched(result.watch, ledger.get(entry_key(result.watch.effect)))
-    return now.but(approval_id=result.approval_id, arguments=result.arguments)
+    return now.but(
+        approval_id=result.approval_id, arguments=result.arguments, comment=result.comment
+    )

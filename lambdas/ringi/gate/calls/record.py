@@ -45,6 +45,8 @@ class Grant(Value):
     approval_id: str | None = None
     approved_digest: str | None = None
     edited: bool = False
+    # What its approvers wrote, which the requester hears with the call's result.
+    comment: str | None = None
 
 
 class CallRecord(Record):

@@ -6,8 +6,9 @@ from ringi.core.errors import PreconditionFailed, ToolError, Unavailable, Unknow
 from ringi.core.spans import Boundary, SpanStatus
 from ringi.core.telemetry import error_name, log_error
 from ringi.definitions.knowledge.passages import RetrievalFailed
-from ringi.definitions.tools.arguments import message_of
+from ringi.definitions.tools.arguments import message_of, words_of
 from ringi.wire.codes import CallError, RelayedCode
+from ringi.wire.text import Text, japanese_of
 
 _NO_PERMISSION = ("AccessDenied", "AuthorizationError", "Unauthorized")
 _NETWORK_PACKAGES = {"botocore", "http", "httpx", "requests", "socket", "ssl", "urllib", "urllib3"}
@@ -17,6 +18,8 @@ _NETWORK_PACKAGES = {"botocore", "http", "httpx", "requests", "socket", "ssl", "
 class Failure:
     code: CallError | RelayedCode
     message: str
+    # Set if the tool wrote its message in Japanese too.
+    message_ja: str | None = None
     boundary: Boundary
     status: SpanStatus = "error"
     # Nothing happened: the tool says so, and nothing that Ringi saw says otherwise.
@@ -26,6 +29,10 @@ class Failure:
     precondition: bool = False
     # Why Ringi doubts the outcome that the tool reported, for an operator to read.
     doubt: str | None = None
+
+    @property
+    def words(self) -> str | Text:
+        return Text(en=self.message, ja=self.message_ja) if self.message_ja else self.message
 
 
 TIMED_OUT = Failure(
@@ -50,6 +57,7 @@ def failure_of(error: Exception) -> Failure:
         return Failure(
             code=RelayedCode(error.code),
             message=message_of(error),
+            message_ja=japanese_of(words_of(error)),
             boundary="downstream_api" if down else "tool",
             certain=True,
             unhealthy=down,

@@ -43,7 +43,7 @@ class Ending:
 
 
 def failed_with(failure: Failure, *, ran: bool = False) -> Ending:
-    return Ending(result=errored(failure.code, failure.message), failure=failure, ran=ran)
+    return Ending(result=errored(failure.code, failure.words), failure=failure, ran=ran)
 
 
 def cut_off(tool: AnyTool, failure: Failure, *, ran: bool = False) -> Ending:

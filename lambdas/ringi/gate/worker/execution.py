@@ -58,6 +58,9 @@ def _run_under_its_claim(deployment: CallServices, write: Write, claimed: Claime
     watch = Watch(effect=claimed.entry.effect, claim=claimed.entry.claim, own=True)
     ending = replace(_by_the_ledger(watch, entry), failure=failure, ran=True)
     ending = replace(ending, seconds=deployment.now() - started)
+    # The ledger keeps only the English of a tool's refusal.
+    if failure and ending.result and ending.result.message == failure.message:
+        ending = replace(ending, result=ending.result.but(message_ja=failure.message_ja))
     attempts.end(deployment, tool, snapshot, ending)
     if not ending.result:
         come_back_for(entry)

@@ -42,7 +42,7 @@ def actions_below(calls: Iterable[CallBelow]) -> list[JsonObject]:
 
 def _action_below(proposal: ProposedCall, result: Result) -> JsonObject:
     action = {"tool": proposal.ref.tool}
-    action |= result.model_dump(include={"outcome", "error", "key"}, exclude_none=True)
+    action |= result.model_dump(include={"outcome", "error", "key", "comment"}, exclude_none=True)
     if result.arguments is not None:
         action["arguments_as_edited_by_an_approver"] = brief(result.arguments)
     if proposal.left_in_doubt(result):

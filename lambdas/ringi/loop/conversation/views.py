@@ -4,6 +4,8 @@ import json
 
 from ringi.core.excerpts import MAX_RESULT_CHARACTERS, clipped
 from ringi.gate.calls.results import PENDING, Result
+from ringi.gate.calls.sentences import message_in_japanese
+from ringi.gate.calls.status import while_running
 from ringi.loop.agent_run import AgentRun
 from ringi.loop.conversation.messages import ProposedCall
 from ringi.loop.conversation.turns import Step, Turn
@@ -52,10 +54,7 @@ def not_yet_run(proposal: ProposedCall, run: AgentRun) -> CallView:
 
 
 def _so_far(run: AgentRun, step: Step, result: Result) -> Result:
-    """A write in flight is in doubt only once its run has stopped waiting for it."""
-    if result.watch and step.told is None and not run.ended:
-        return result.but(outcome="pending", message="This call is running.")
-    return result
+    return while_running(result) if step.told is None and not run.ended else result
 
 
 def _fitted(run: AgentRun, value: Json, room: int) -> Json:
@@ -76,6 +75,7 @@ def _view(run: AgentRun, proposal: ProposedCall, result: Result, room: int) -> C
         outcome=result.outcome,
         error=None if result.outcome == "pending" else result.error,
         message=result.message,
+        message_ja=message_in_japanese(result),
         result=_fitted(run, result.value, room),
         key=result.key,
         approval_id=proposal.ref.id if proposal.ref.id in run.all_approvals else result.approval_id,

@@ -13,6 +13,7 @@ from ringi.gate.runs.executions import RunServices
 from ringi.loop.requests.run_request import Reference
 from ringi.loop.requests.start import require_admitted
 from ringi.wire.callers import Caller
+from ringi.wire.text import Text
 from ringi.wire.values import JsonObject, Value
 
 MAX_ARGUMENT_BYTES = 256_000
@@ -59,10 +60,10 @@ def tool_for(deployment: RunServices, caller: Caller, request: ToolboxCall) -> A
     return tools[request.tool]
 
 
-def why_unfit(deployment: RunServices, caller: Caller, request: ToolboxCall) -> str | None:
+def why_unfit(deployment: RunServices, caller: Caller, request: ToolboxCall) -> Text | None:
     """What is wrong with the arguments, for a way in that must know before it makes a run."""
     try:
         validate(tool_for(deployment, caller, request), request.arguments)
     except ToolError as error:
-        return error.message
+        return Text.of(error.message, error.message_ja)
     return None

@@ -22,7 +22,8 @@ def _read(visit: Visit, approval_id: str) -> ApprovalView:
 
 
 def _state_digest(approval: ApprovalView) -> str:
-    return digest([approval.digest, approval.status, len(approval.votes)])[:16]
+    warnings = [approval.key_taken, approval.paused is not None]
+    return digest([approval.digest, approval.status, len(approval.votes), *warnings])[:16]
 
 
 def _show(visit: Visit, approval_id: str, refusal: Refused | None = None) -> Html:
@@ -51,6 +52,12 @@ def news(approval_id: str) -> Html:
     approval, seen = _read(visit, approval_id), visit.query.get("seen", "")
     moved = _state_digest(approval) != seen
     return page(visit, "parts/news.html", approval=approval, state_digest=seen, moved=moved)
+
+
+@router.get("/approvals/<approval_id>/outcome/live")
+def outcome(approval_id: str) -> Html:
+    visit = visit_of(router)
+    return page(visit, "approval/outcome.html", approval=_read(visit, approval_id))
 
 
 @router.post("/approvals/<approval_id>/decision")
@@ -119,5 +126,6 @@ def review(approval_id: str) -> Html:
         fields=fields,
         changes=forms.changes(approval.arguments, edit.arguments),
         preview=edit.preview,
+        words=edit.description,
         arguments=json.dumps(edit.arguments),
     )

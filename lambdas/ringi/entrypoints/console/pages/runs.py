@@ -105,7 +105,7 @@ def verification(run_id: str) -> Html:
     key = PublicKey(Vault(seal_wiring()).public_key())
     try:
         report = verify((Line(*each) for each in enumerate(lines, 1)), key)
-        problems = [problem.message for problem in report.problems]
+        problems = [(str(problem.kind), problem.message) for problem in report.problems]
     except Unverifiable as error:
-        report, problems = None, [str(error)]
+        report, problems = None, [("unverifiable", str(error))]
     return page(visit, "parts/verification.html", run=run, report=report, problems=problems)

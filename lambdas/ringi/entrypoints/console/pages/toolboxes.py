@@ -10,6 +10,7 @@ from ringi.entrypoints.api.agents import ToolboxView, ToolView, toolbox_views
 from ringi.entrypoints.console import forms
 from ringi.entrypoints.console.responses import Html, page, redirect
 from ringi.entrypoints.console.visits import Visit, parsed, visit_of
+from ringi.gate.approvals.descriptions import labels_of
 from ringi.loop.requests.run_access import wait_for_run
 from ringi.loop.toolbox_calls.request import ToolboxCall, why_unfit
 from ringi.loop.toolbox_calls.start import make_call
@@ -50,6 +51,7 @@ def _fields(tool: ToolView) -> tuple[list[forms.Field], JsonObject]:
 
 def _form(visit: Visit, toolbox: str, tool: ToolView, refusal: Refused | None = None) -> Html:
     values = {"toolbox": toolbox, "tool": tool, "fields": _fields(tool)[0]}
+    values["words"] = labels_of(visit.deployment.catalog.allowed_tool(toolbox, tool.name))
     return page(visit, "call.html", refusal, nonce=uuid.uuid4().hex, **values)
 
 
@@ -70,7 +72,7 @@ def call(toolbox: str, name: str) -> Html:
         request = parsed(ToolboxCall, given | {"arguments": arguments})
         # The gate would refuse them too, but here what was typed stays on the form.
         if (fault := why_unfit(deployment, caller, request)) is not None:
-            raise Invalid("invalid_request", fault)
+            raise Invalid("invalid_request", fault.en, detail_ja=fault.ja)
         # Sending one form twice makes one call.
         made = make_call(deployment, caller, request, digest([visit.form.get("nonce"), arguments]))
     except Refused as refusal:
