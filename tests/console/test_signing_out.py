@@ -54,3 +54,13 @@ def test_only_a_page_of_the_console_follows_a_sign_in_or_a_sign_out(visitor, pag
     assert person.get("/signed-in", state=state, code="a").headers["location"].endswith("/console/")
     person.post("/sign-out", then=page)
     assert person.get("/signed-out").headers["location"].endswith("/console/")
+
+
+def test_a_page_that_was_shown_to_one_account_does_not_act_as_another(lab, visitor, refund):
+    _, _, path = refund()
+    person = visitor("approver-1")
+    form = hidden_fields(person.get(path).text) | {"decision": "approve"}
+    person.post("/sign-out")
+    refused = person.sign_in("approver-2").post(f"{path}/decision", **form)
+    assert (refused.status_code, "opened with another account" in refused.text) == (409, True)
+    assert lab.user("approver-1").read(f"/v1{path}")["status"] == "pending"

@@ -1,4 +1,4 @@
-"""In Chromium: what a person typed is kept, and what a page says stays true."""
+"""What a person typed is kept, and what a page says stays true."""
 
 import re
 import uuid
@@ -14,37 +14,49 @@ def end_sign_in(page):
     page.context.clear_cookies(name=re.compile("-(id|refresh)$"))
 
 
+def review(page, button="Review the changes"):
+    press(page, button)
+    page.wait_for_selector(".after")
+    page.wait_for_selector("html[data-settled]")
+
+
 def test_an_edited_amount_outlives_back_the_language_link_and_a_new_sign_in(lab, person, refund):
     order, run, path = refund()
     page = person("approver-1", path)
     amount = page.locator("#field-1")
     page.get_by_role("link", name="Edit").click()
     amount.fill("1000")
-    press(page, "Review the changes")
+    review(page)
     page.go_back()
     expect(amount).to_have_value("1000")
     press(page, "Discard it")
     page.reload()
     expect(amount).to_have_value("1200")
 
+    for typed in ("900", "1200"):
+        amount.fill(typed)
+    assert page.evaluate("sessionStorage.length") == 0
+
     amount.fill("900")
     page.go_back()
     expect(page.get_by_text("Your edit has not been submitted")).to_be_visible()
     page.get_by_role("link", name="Go on editing").click()
-    press(page, "Review the changes")
+    review(page)
     page.get_by_role("link", name="日本語").click()
     expect(page.get_by_text("前回の入力内容を復元しました")).to_be_visible()
     expect(amount).to_have_value("900")
 
-    press(page, "差分を確認")
+    review(page, "差分を確認")
     end_sign_in(page)
     press(page, "この内容で承認")
+    expect(page.get_by_role("alert")).to_contain_text("何も変更されていません")
     page.get_by_role("link", name="English").click()
     sign_in(page, "approver-1")
     expect(amount).to_have_value("900")
-    press(page, "Review the changes")
+    review(page)
     press(page, "Approve as edited")
     expect(page.get_by_text("Your decision is recorded")).to_be_visible()
+    page.wait_for_selector("html[data-settled]")
     assert page.evaluate("sessionStorage.length") == 0
     lab.user("customer-1").finish(run)
     assert [payment["amount"] for payment in lab.payments(order)] == [900]
@@ -62,7 +74,14 @@ def test_the_time_counts_down_and_a_comment_outlives_its_approval(lab, person, r
         page.clock.fast_forward(later)
         expect(left).to_have_text(shown)
 
-    page.get_by_label("Comment").fill("Ask for the receipt")
+    comment = page.get_by_label("Comment")
+    comment.focus()
+    page.keyboard.insert_text("あ" * 2001)
+    expect(comment).to_have_js_property(
+        "validationMessage", "This can have up to 2000 characters, and has 2001."
+    )
+
+    comment.fill("Ask for the receipt")
     lab.user("approver-2").decide(run["approvals"][0], "reject")
     page.reload()
     expect(page.get_by_text("Ask for the receipt")).to_be_visible()
@@ -117,3 +136,15 @@ def test_a_settlement_outlives_a_new_sign_in_and_a_late_one_is_told_so(lab, pers
     expect(page.get_by_role("alert")).to_contain_text("your form changed nothing")
     expect(page.get_by_text("Receipt 7")).to_be_visible()
     expect(page.locator("#unsent")).to_contain_text(re.compile("Receipt 8.*The bank rang", re.S))
+
+
+def test_a_second_pause_is_told_that_its_reason_was_not_stored(visitor):
+    operator, target = visitor("operator-1"), "agent:hasty"
+    try:
+        for _ in range(2):
+            sent = operator.post("/operations/pauses", target=target, reason="An outage")
+            assert sent.status_code == 303
+        told = operator.post("/operations/pauses", target=target, reason="A recall").text
+    finally:
+        operator.post("/operations/pauses", target=target, resume="true")
+    assert all(each in told for each in ("already paused", "An outage", 'value="A recall"'))

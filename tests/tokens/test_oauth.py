@@ -2,7 +2,9 @@
 
 import base64
 import hashlib
+import html
 import json
+import re
 from collections import namedtuple
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
@@ -148,6 +150,22 @@ def test_a_lost_group_or_a_disabled_user_ends_it_at_the_next_renewal(flow):
     assert "none of the groups" in flow.renew(tokens)["error_description"]
     flow.pool.groups, flow.pool.enabled = ["finance"], False
     assert flow.renew(tokens)["error"] == "invalid_grant"
+
+
+def test_back_after_connecting_does_not_say_that_the_connection_failed(flow):
+    agreed = flow.decide()
+    assert "code" in sent_on(flow.come_back(agreed))
+    again = flow.come_back(agreed)
+    assert again.status == 401
+    assert "it stays connected" in again.text and "was not connected" not in again.text
+
+
+def test_the_consent_page_changes_language_and_keeps_its_request(flow):
+    link = re.search('class="language" lang="ja" href="([^"]+)"', flow.page().text)[1]
+    address = urlsplit(html.unescape(link))
+    assert address.path.endswith("/oauth/authorize")
+    assert dict(parse_qsl(address.query)) == flow.query(lang="ja")
+    assert "サインインして接続" in flow.page(lang="ja").text
 
 
 def test_a_revoked_connection_cannot_be_renewed(flow):

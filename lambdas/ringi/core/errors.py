@@ -118,7 +118,7 @@ class NotFound(Problem[codes.NotFoundCode]):
         super().__init__("not_found", f"There is no such {what}.")
 
 
-class Conflicting(Problem[codes.ConflictCode]):
+class Conflicting(Problem[codes.ConflictCode | Literal["account_changed", "already_paused"]]):
     status = 409
 
 

@@ -7,10 +7,11 @@ import secrets
 from contextlib import suppress
 from urllib.parse import unquote, urlsplit
 
-from ringi.core.errors import Forbidden, Unauthorized
+from ringi.core.errors import Conflicting, Forbidden, Unauthorized
 from ringi.core.identity import caller_from_claims
 from ringi.core.storage.store import LostRace
 from ringi.core.telemetry import log_error
+from ringi.core.values import digest
 from ringi.entrypoints.console.cognito import Attempt, Tokens
 from ringi.entrypoints.console.lifetimes import SESSION_SECONDS
 from ringi.entrypoints.console.visits import MOVED, Visit
@@ -166,18 +167,27 @@ def _end_sign_in(visit: Visit) -> None:
 
 
 def csrf_token(visit: Visit) -> str:
+    """On a signed-in page, it ends with a mark of the account that the page was shown to."""
     if not visit.cookies.get("csrf"):
         visit.set_cookie("csrf", secrets.token_hex(16))
-    return visit.cookies["csrf"]
+    return visit.cookies["csrf"] + (f".{_mark_of(visit.signed_in)}" if visit.signed_in else "")
+
+
+def _mark_of(reader: Caller) -> str:
+    return digest([reader.tenant, reader.user])[:16]
 
 
 def require_own_form(visit: Visit) -> None:
     own = urlsplit(visit.cognito.wiring.url)
     origin = f"{own.scheme}://{own.netloc}"
-    expected, sent = visit.cookies.get("csrf", ""), visit.form.get("csrf", "")
+    expected = visit.cookies.get("csrf", "")
+    sent, _, shown_to = visit.form.get("csrf", "").partition(".")
     matches = expected and hmac.compare_digest(expected.encode(), sent.encode())
     if not matches or visit.headers.get("origin", origin) != origin:
         raise Forbidden("foreign_form", "This form did not come from the console.")
+    # A tab that was left open still names the earlier account, but would act as the new one.
+    if shown_to and visit.signed_in and shown_to != _mark_of(visit.signed_in):
+        raise Conflicting("account_changed", "Another account has signed in since.")
 
 
 def _keep(visit: Visit, tokens: Tokens) -> None:

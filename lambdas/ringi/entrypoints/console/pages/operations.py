@@ -59,8 +59,11 @@ def pause() -> Html:
     try:
         switch = parsed(Switch, visit.form | {"kind": kind, "name": name})
         reason = None if switch.resume else parsed(PauseRequest, visit.form).reason
-        set_pause(*visit.asking, switch.kind, switch.name, reason=reason)
-    except Invalid as refusal:
+        stored = set_pause(*visit.asking, switch.kind, switch.name, reason=reason)
+        # The API takes a second pause as a repeat, and stores nothing.
+        if reason and (stored.by, stored.reason) != (visit.asking[1].user, reason):
+            raise Conflicting("already_paused", "It was already paused.")
+    except (Invalid, Conflicting) as refusal:
         return _overview(visit, refusal)
     return redirect(visit.url("/operations") + "#pauses")
 

@@ -77,8 +77,8 @@ async function keepLive(element) {
 
 // The reader's clock may be wrong, so time is counted from the server's.
 const clockError = Date.now() / 1000 - root.dataset.now;
-const times = JSON.parse(root.dataset.times);
-const say = (name, values) => times[name].replace(/{(\w+)}/g, (_, blank) => values[blank]);
+const wording = JSON.parse(root.dataset.wording);
+const say = (name, values) => wording[name].replace(/{(\w+)}/g, (_, blank) => values[blank]);
 
 // The same wording as `Words.left` gives on the server.
 function timeLeft(seconds) {
@@ -117,12 +117,21 @@ function keyOf(field) {
 
 const stateOf = (field) => (isTicked(field) ? String(field.checked) : field.value);
 
+function defaultOf(field) {
+  if (isTicked(field)) return String(field.defaultChecked);
+  if (!field.options) return field.defaultValue;
+  return (field.querySelector("[selected]") ?? field.options[0]).value;
+}
+
 function saveDraft({ target }) {
   if (!holdsDraft(target)) return;
   // Choosing one radio button clears the others, and they get no event.
   const group = [...target.form.elements].filter((each) => each.name === target.name);
   for (const field of isTicked(target) ? group : [target]) {
-    sessionStorage.setItem(keyOf(field), stateOf(field));
+    // After a refusal, a field's default is what was typed, and no longer what is stored.
+    const isUndone = root.dataset.reloadable === "True" && stateOf(field) === defaultOf(field);
+    if (isUndone) forget([keyOf(field)]);
+    else sessionStorage.setItem(keyOf(field), stateOf(field));
   }
 }
 
@@ -176,6 +185,18 @@ function keepDrafts() {
   addEventListener("submit", noteSubmission);
 }
 
+// A browser cuts pasted text off at `maxlength` and says nothing, so the limit is checked instead.
+function liftLengthLimit({ target }) {
+  if (!(target.maxLength > 0)) return;
+  const limit = target.maxLength;
+  target.removeAttribute("maxlength");
+  target.addEventListener("input", () => {
+    const length = [...target.value].length;
+    target.setCustomValidity(length > limit ? say("too_long", { limit, length }) : "");
+  });
+  target.form?.addEventListener("reset", () => target.setCustomValidity(""));
+}
+
 function sendOnEnter(field) {
   if (matchMedia("(pointer: coarse)").matches) return;
   field.focus({ preventScroll: true });
@@ -192,6 +213,7 @@ function sendOnEnter(field) {
 history.replaceState(null, "", root.dataset.here + location.hash);
 // A page that Back takes from the browser's memory may be out of date, or from an ended sign-in.
 addEventListener("pageshow", (event) => event.persisted && location.reload());
+addEventListener("focusin", liftLengthLimit);
 setInterval(countDown, 1000, document);
 keepDrafts();
 reportZone();
