@@ -13,6 +13,7 @@ from ringi_cdk.authorizers import Authorizers, has_toolboxes
 from ringi_cdk.logs import log_group
 from ringi_cdk.oauth import OAuth
 from ringi_cdk.runtime import Runtime
+from ringi_cdk.settlers import check_issuers
 from ringi_cdk.storage import removal_policy
 from ringi_cdk.users import Users
 
@@ -43,6 +44,7 @@ class Api(Construct):
     def __init__(self, scope: Construct, name: str, *, runtime: Runtime, users: Users) -> None:
         super().__init__(scope, name)
         settings = runtime.settings
+        check_issuers(runtime)
         self.handler = runtime.request_function("api", rights.API)
         # Only Cognito's authorizer has `claims`. With toolboxes, some routes have Ringi's own.
         subject = "principalId" if settings.issuers else "claims.sub"

@@ -19,6 +19,7 @@ from pydantic import ValidationError
 from ringi import DefinitionError
 from ringi.core.validation import describe
 from ringi.entrypoints.triggers.trigger import TriggerWiring
+from ringi_cdk import settlers
 from ringi_cdk.parts import Data, Service
 from ringi_cdk.settings import settings_of_construct
 from ringi_cdk.triggers import Trigger
@@ -123,6 +124,17 @@ class Ringi(Construct):
         machine = self.state_machine(agent)
         machine.grant_start_execution(grantee)
         machine.grant_execution(grantee, "states:DescribeExecution")
+
+    def grant_settle(
+        self,
+        grantee: iam.IGrantable,
+        tools: Sequence[str],
+        *,
+        name: str = "webhook",
+        tenant: str | None = None,
+    ) -> lambda_.IFunction:
+        """Lets it settle the effects of these tools, by invoking the function that is returned."""
+        return settlers.grant_settle(self._service.runtime, grantee, name, tools, tenant)
 
     def mcp_url(self, toolbox: str) -> str:
         """Where an MCP client reaches a toolbox."""

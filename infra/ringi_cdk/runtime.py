@@ -127,6 +127,13 @@ class Runtime(Construct):
             self._storage.grant_secret(function.role)
         return function
 
+    def settler_function(self, grant: str, on_tables: rights.Rights) -> Function:
+        """One that takes settlements, and wakes the runs that wait for them."""
+        name = step_function_name(self.settings, f"settler-{grant}")
+        function = self._function(f"Settler-{grant}", name, "settler", 29, on_tables)
+        function.allow(["states:SendTaskSuccess"], self.machine_arns)
+        return function
+
     def _allow_invoking_tools(self, caller: Function, names: Sequence[str]) -> None:
         """For Ringi's own functions. Naming 200 tools would take 40 KB of the template for each."""
         if len(names) <= MOST_ROLES:

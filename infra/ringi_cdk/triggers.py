@@ -100,14 +100,14 @@ class Trigger(Construct):
         # The machines that will hold the task are not known yet. Only a task's token can end it.
         self._handler.allow(["states:SendTaskSuccess", "states:SendTaskFailure"], ["*"])
         own = {"user": [SERVICE_PREFIX + self._wiring.service], "agent": [self._wiring.target]}
+        # A call that was accepted ends after its run does.
+        ends = ["run.ended", *(["effect.settled", "effect.in_doubt"] if self._wiring.tool else [])]
         detail = events.RuleTargetInput.from_event_path("$.detail")
         events.Rule(
             self,
             "Ended",
             event_bus=self._bus,
-            event_pattern=events.EventPattern(
-                source=[SOURCE], detail_type=["run.ended"], detail=own
-            ),
+            event_pattern=events.EventPattern(source=[SOURCE], detail_type=ends, detail=own),
             targets=[targets.SqsQueue(self._queue, message=detail)],
         )
 

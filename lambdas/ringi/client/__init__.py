@@ -13,6 +13,7 @@ from ringi.wire.callers import ON_BEHALF_OF
 from ringi.wire.client_errors import ApiError, ClientError, NoAnswer
 from ringi.wire.events import RunEvent as Event
 from ringi.wire.runs import RunView as Run
+from ringi.wire.settlements import SettlementView
 
 __all__ = ["ApiError", "Approval", "Client", "ClientError", "Event", "NoAnswer", "Run"]
 
@@ -116,6 +117,21 @@ class Client:
 
     def cancel(self, run_id: str) -> Run:
         return Run.model_validate(self._api.send("POST", _path("runs", run_id) + "/cancel"))
+
+    def settle(
+        self,
+        tool: str,
+        *,
+        happened: bool,
+        reference: str | None = None,
+        idempotency_key: str | None = None,
+        result: Any = None,
+        message: str | None = None,
+    ) -> SettlementView:
+        """Say what became of an effect. Name it by its reference or by its idempotency key."""
+        named = {"tool": tool, "reference": reference, "idempotency_key": idempotency_key}
+        body = named | {"happened": happened, "result": result, "message": message}
+        return SettlementView.model_validate(self._api.send("POST", "/v1/settlements", body))
 
     def approvals(self) -> list[Approval]:
         """The pending ones that the caller may see, soonest to expire first."""

@@ -25,6 +25,8 @@ class Bearer(Value):
     caller: Caller
     # For a back end: the prefix added to the name of each customer that it acts for.
     vouches_for: str | None = None
+    # For a machine: the tools whose effects it may settle.
+    settles: tuple[str, ...] = ()
 
 
 def expiry_of(authorizer: Mapping[str, Any]) -> int:
@@ -32,9 +34,7 @@ def expiry_of(authorizer: Mapping[str, Any]) -> int:
     return int(authorizer["expires_at"])
 
 
-def caller_of_request(
-    authorizer: Mapping[str, Any], on_behalf_of: str | None, options: Options
-) -> Caller:
+def bearer_of_request(authorizer: Mapping[str, Any], options: Options) -> Bearer:
     """`authorizer` is what API Gateway's authorizer passed on: Cognito's, or Ringi's own."""
     # API Gateway may have cached the authorizer's answer.
     if "expires_at" in authorizer and time.time() >= expiry_of(authorizer):
@@ -42,10 +42,15 @@ def caller_of_request(
     if "refused" in authorizer:
         raise Forbidden(authorizer["refused"], authorizer["detail"])
     if "bearer" in authorizer:
-        bearer = Bearer.model_validate_json(authorizer["bearer"])
-    else:
-        claims = authorizer.get("claims") or json.loads(authorizer.get("pool_claims", "{}"))
-        bearer = Bearer(caller=caller_from_claims(claims, options))
+        return Bearer.model_validate_json(authorizer["bearer"])
+    claims = authorizer.get("claims") or json.loads(authorizer.get("pool_claims", "{}"))
+    return Bearer(caller=caller_from_claims(claims, options))
+
+
+def caller_of_request(
+    authorizer: Mapping[str, Any], on_behalf_of: str | None, options: Options
+) -> Caller:
+    bearer = bearer_of_request(authorizer, options)
     if bearer.vouches_for is None:
         if on_behalf_of is not None:
             raise Forbidden("not_a_back_end", f"Only a back end may send {ON_BEHALF_OF}.")

@@ -41,6 +41,8 @@ class Issuer(Value):
     back_ends: dict[str, Tenant] = {}
     # The `sub` of each machine client's token, with the declared service that it stands for.
     services: dict[str, ServiceName] = {}
+    # For the `sub` of a back end or a machine client: the tools whose effects it may settle.
+    settles: dict[str, tuple[str, ...]] = {}
 
     @model_validator(mode="after")
     def _holds_together(self) -> Self:
@@ -52,6 +54,8 @@ class Issuer(Value):
             raise ValueError("Give an issuer a tenant, a tenant_claim, back_ends or services")
         if both := self.back_ends.keys() & self.services.keys():
             raise ValueError(f"{min(both)!r} cannot be both a back end and a service")
+        if unknown := self.settles.keys() - self.back_ends.keys() - self.services.keys():
+            raise ValueError(f"{min(unknown)!r} is in settles, so list it in back_ends or services")
         if is_service_name(self.user_prefix):
             raise ValueError(f"A user_prefix cannot begin with {SERVICE_PREFIX!r}")
         return self
@@ -69,11 +73,16 @@ def bearer_of(issuer: Issuer, claims: Mapping[str, Any]) -> Bearer:
     subject = claims.get("sub")
     if isinstance(subject, str) and subject in issuer.back_ends:
         own = Caller(tenant=issuer.back_ends[subject], user=subject)
-        return Bearer(caller=own, vouches_for=issuer.user_prefix)
+        return Bearer(
+            caller=own, vouches_for=issuer.user_prefix, settles=issuer.settles.get(subject, ())
+        )
     if isinstance(subject, str) and subject in issuer.services:
         # The API's function fills in the tenant and the groups, from its own settings.
         user = SERVICE_PREFIX + issuer.services[subject]
-        return Bearer(caller=Caller(tenant="", user=user, identity="service"))
+        return Bearer(
+            caller=Caller(tenant="", user=user, identity="service"),
+            settles=issuer.settles.get(subject, ()),
+        )
     tenant = issuer.tenant or claims.get(issuer.tenant_claim or "")
     if not (isinstance(tenant, str) and re.fullmatch(TENANT_PATTERN, tenant)):
         raise Forbidden("no_tenant", "The token is of no known back end, and has no valid tenant.")

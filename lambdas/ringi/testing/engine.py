@@ -37,7 +37,7 @@ class Engine(Scheduler, Executions, ToolFunctions):
         # Entered around each delivery of a call to its tool's function.
         self.around_delivery: Callable[[CallRequest], AbstractContextManager[None]]
         self.around_delivery = lambda _: nullcontext()
-        self._skipped = 0.0
+        self._skipped, self._is_running = 0.0, False
         self._flows: dict[str, Execution] = {}
 
     def now(self) -> float:
@@ -47,14 +47,24 @@ class Engine(Scheduler, Executions, ToolFunctions):
         self._skipped += seconds
 
     def run_until_quiet(self) -> None:
-        moved = True
-        while moved:
-            moved = False
-            for run_id, execution in list(self._flows.items()):
-                moved |= execution.advance()
-                if execution.status != "RUNNING":
-                    del self._flows[run_id]
-                    moved = True
+        # A test's stand-in for a vendor may settle an effect while its tool is still running.
+        if self._is_running:
+            return
+        self._is_running = True
+        try:
+            while self._take_steps():
+                pass
+        finally:
+            self._is_running = False
+
+    def _take_steps(self) -> bool:
+        moved = False
+        for run_id, execution in list(self._flows.items()):
+            moved |= execution.advance()
+            if execution.status != "RUNNING":
+                del self._flows[run_id]
+                moved = True
+        return moved
 
     def invoke(self, task: Task[T], retried: int) -> Flow[T]:
         """Only a planned failure is retried, so a bug in a script or in Ringi reaches the test."""

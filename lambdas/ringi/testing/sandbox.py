@@ -6,14 +6,17 @@ from contextlib import ExitStack
 from datetime import timedelta
 from typing import Any, Self
 
+from pydantic_core import to_jsonable_python
+
 from ringi.core.identity import OPERATORS, service_caller
 from ringi.core.stack_settings import validated_settings
-from ringi.definitions.agents import Agent, allowed_tools, with_delegates
+from ringi.definitions.agents import Agent, all_tools, allowed_tools, with_delegates
 from ringi.definitions.catalog import Catalog
 from ringi.entrypoints.api.approvals import approval_view
 from ringi.entrypoints.api.effects import EffectView, effect_view
 from ringi.entrypoints.api.runs import run_view
 from ringi.gate import decisions
+from ringi.gate.ledger.claim_names import NameKind, claim_name
 from ringi.handlers.deployment import Deployment
 from ringi.loop.conversation.turns import read_turn
 from ringi.loop.requests.run_access import cancel_run, get_run
@@ -21,6 +24,7 @@ from ringi.loop.requests.run_request import RunRequest
 from ringi.loop.requests.start import start_run
 from ringi.loop.toolbox_calls.request import ToolboxCall
 from ringi.loop.toolbox_calls.start import make_call
+from ringi.operations import settlements
 from ringi.operations.effects import list_effects
 from ringi.operations.reconciler import reconcile
 from ringi.operations.settings_checks import check_agents
@@ -31,6 +35,7 @@ from ringi.testing.scripts import Script
 from ringi.wire.approvals import ApprovalView, Choice
 from ringi.wire.callers import Caller
 from ringi.wire.runs import RunView
+from ringi.wire.settlements import SettlementView
 from ringi.wire.values import JsonObject
 
 CUSTOMER = Caller(tenant="tenant-a", user="customer-1")
@@ -154,6 +159,47 @@ class Sandbox:
     def cancel(self, run: RunView) -> RunView:
         cancel_run(self._deployment, run.caller, run.id)
         return self.refresh(run)
+
+    def settle(
+        self,
+        reference: str,
+        *,
+        happened: bool,
+        result: Any = None,
+        message: str | None = None,
+        tool: str | None = None,
+        tenant: str = CUSTOMER.tenant,
+    ) -> SettlementView:
+        """Settles an effect as a webhook would. `reference` may also be its idempotency key."""
+        name, kind = self._named_by(str(reference), tool, tenant)
+        fields = {"tool": name, kind: reference, "happened": happened, "message": message}
+        sent = settlements.Settlement.model_validate(
+            fields | {"result": to_jsonable_python(result)}
+        )
+        settler = settlements.Settler(name="grant:webhook", tools=(name,), tenant=tenant)
+        view = settlements.settle(self._deployment, settler, sent)
+        self._engine.run_until_quiet()
+        return view
+
+    def _named_by(self, value: str, tool: str | None, tenant: str) -> tuple[str, NameKind]:
+        deployed = all_tools(self._deployment.catalog.agents.values())
+        writes = {
+            each: each.effect for each in deployed if each.effect and tool in (None, each.name)
+        }
+        kinds: tuple[NameKind, ...] = ("reference", "idempotency_key")
+        found = {
+            (claim.tool, kind)
+            for effect in writes.values()
+            for kind in kinds
+            if (
+                claim := self._store.latest(claim_name(tenant, effect.operation, kind, value)).claim
+            )
+        }
+        # No tool has returned this reference yet.
+        found = found or {(each.name, "reference") for each in writes if each.may_accept}
+        if len(found) != 1:
+            raise AssertionError(f"No single effect has the reference {value!r}. Name its tool=.")
+        return found.pop()
 
     def advance(self, period: timedelta) -> None:
         """Moves Ringi's clock on, so that approvals expire and the reconciler settles effects."""

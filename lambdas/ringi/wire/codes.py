@@ -99,9 +99,13 @@ ForbiddenCode = Literal[
 ]
 NotFoundCode = Literal["not_found"]
 ConflictCode = Literal[
+    "acted_on",
+    "already_corrected",
     "already_decided",
     "already_settled",
+    "ambiguous_reference",
     "ambiguous_session",
+    "contradicted",
     "erased",
     "expired",
     "may_still_land",
@@ -109,6 +113,7 @@ ConflictCode = Literal[
     "not_done",
     "not_latest",
     "not_once_only",
+    "not_settled",
     "session_busy",
     "stale",
     "stale_digest",
@@ -119,6 +124,7 @@ ConflictCode = Literal[
 InvalidCode = Literal[
     "attachment_too_large",
     "bad_input",
+    "blank_result",
     "edit_changes_key",
     "idempotency_key_reused",
     "invalid_attachment",
@@ -128,6 +134,7 @@ InvalidCode = Literal[
     "invalid_request",
     "invalid_result",
     "invalid_scope",
+    "result_differs",
     "sensitive_attribute",
     "too_large",
     "too_many_attachments",

@@ -23,9 +23,11 @@ from ringi.entrypoints.api import (
     memories,
     runs,
     sessions,
+    settlements,
     traces,
 )
 from ringi.entrypoints.api.agent_routes import require_in_reach
+from ringi.entrypoints.api.filters import known_filters_only
 from ringi.entrypoints.api.openapi import document_of
 from ringi.entrypoints.api.problems import problem
 from ringi.entrypoints.paths import path_in_api
@@ -48,12 +50,14 @@ for routes in (
     inbox,
     approvals,
     effects,
+    settlements,
     agents,
     agent_tokens,
 ):
     app.include_router(routes.router)
 app.exception_handler([Exception, RequestValidationError])(problem)
 app.not_found(problem)
+app.use([known_filters_only])
 
 
 @app.get("/openapi.json", include_in_schema=False)
@@ -66,16 +70,20 @@ def respond(deployment: GateServices, event: JsonObject, context: LambdaContext)
         headers = {name.lower(): value for name, value in (event.get("headers") or {}).items()}
         authorizer = event["requestContext"].get("authorizer") or {}
         customer = headers.get(ON_BEHALF_OF.lower())
-        caller = caller_of_request(authorizer, customer, deployment.options)
+        asker: JsonObject
+        if (event["httpMethod"], path_in_api(event).rstrip("/")) == ("POST", settlements.PATH):
+            asker = {"settler": settlements.settler_of_request(authorizer, deployment.options)}
+        else:
+            asker = {"caller": caller_of_request(authorizer, customer, deployment.options)}
+            require_in_reach(asker["caller"], event["httpMethod"], path_in_api(event))
         refuse_if_signed_out(deployment.store, authorizer, os.getenv(CONSOLE_CLIENT_VARIABLE, ""))
-        require_in_reach(caller, event["httpMethod"], path_in_api(event))
         _require_readable_headers(headers)
         require_utf8_address(event)
         event = _as_json_request(event)
     except Refused as refusal:
         refused = problem(refusal)
         return {"statusCode": refused.status_code, "headers": refused.headers, "body": refused.body}
-    app.append_context(deployment=deployment, caller=caller)
+    app.append_context(deployment=deployment, **asker)
     return app.resolve(event | {"path": path_in_api(event)}, context)
 
 

@@ -4,21 +4,33 @@ from datetime import datetime
 from typing import Annotated, Self
 
 from aws_lambda_powertools.event_handler.api_gateway import Router
-from aws_lambda_powertools.event_handler.openapi.params import Path
+from aws_lambda_powertools.event_handler.openapi.params import Path, Query
 from pydantic import BaseModel, Field, StrictBool, model_validator
 from pydantic_core import PydanticCustomError
 
 from ringi.core.excerpts import clipped
 from ringi.entrypoints.api.common import Body, Cursor, Items, Limit, asking, moment
 from ringi.gate.ledger.entry import Entry, SettledBy, State
+from ringi.gate.ledger.statements import Statement
 from ringi.loop.requests.run_request import Remark
-from ringi.operations import effects
+from ringi.operations import corrections, effects
 from ringi.wire.callers import Caller
 from ringi.wire.values import Json, JsonObject
 
 router = Router()
 
 EffectId = Annotated[str, Path(max_length=4096)]
+
+
+Name = Annotated[str | None, Query(min_length=1, max_length=256)]
+
+
+class StatementView(BaseModel):
+    happened: bool
+    result: Json
+    message: str | None
+    by: str
+    at: datetime
 
 
 class EffectView(BaseModel):
@@ -31,12 +43,20 @@ class EffectView(BaseModel):
     run_id: str
     approval_id: str | None
     idempotency_key: str = Field(description="What the downstream was handed. Search for it there.")
+    reference: str | None = Field(description="The downstream's name for it, once accepted.")
+    expected_by: datetime | None = Field(description="When an accepted effect becomes overdue.")
     fence: int
     needs_operator: bool
     claimed_at: datetime
     quiet_at: datetime = Field(description="Until then, the last request may still land.")
     settled_at: datetime | None
     settled_by: SettledBy | None
+    settled_by_user: str | None = Field(description="Who settled it, or last corrected it.")
+    settled_reason: str | None
+    corrections: int
+    corrected_at: datetime | None
+    contradiction: StatementView | None = Field(description="A settlement that was refused.")
+    proposed_correction: StatementView | None = Field(description="It needs a second operator.")
     error: str | None
     message: str | None
     result: Json
@@ -47,12 +67,23 @@ class Resolution(Body):
     result: Json = Field(None, description="What the tool would have returned.")
     reason: Remark
     fence: int | None = Field(None, description="Refuse if the effect has been attempted since.")
+    confirm_difference: StrictBool = Field(
+        False, description="The result differs from what was sent, and that is right."
+    )
 
     @model_validator(mode="after")
     def _a_result_goes_with_happened(self) -> Self:
         if not self.happened and self.result is not None:
             raise PydanticCustomError("result", "Send a result only if it happened")
         return self
+
+
+class Correction(Resolution):
+    corrections: int | None = Field(None, description="Refuse if it has been corrected since.")
+
+
+class Upholding(Body):
+    reason: Remark
 
 
 class NextVersion(Body):
@@ -63,11 +94,30 @@ class OpenedVersion(BaseModel):
     key: str
 
 
+def _statement_view(said: Statement) -> StatementView:
+    return StatementView(
+        happened=said.happened,
+        result=clipped(said.result),
+        message=said.message,
+        by=said.by.user,
+        at=moment(said.at),
+    )
+
+
 def effect_view(entry: Entry) -> EffectView:
+    accepted, refused, proposed = entry.acceptance, entry.contradiction, entry.proposed_correction
     same = {"state", "tool", "arguments", "caller", "run_id", "approval_id", "idempotency_key"}
     return EffectView(
         **entry.model_dump(include=same | {"fence", "settled_by", "error", "message"}),
+        **entry.model_dump(include={"settled_by_user", "settled_reason", "corrections"}),
         id=entry.effect.id,
+        reference=accepted.reference if accepted else None,
+        expected_by=moment(accepted.until) if accepted else None,
+        corrected_at=moment(entry.corrected_at),
+        contradiction=_statement_view(refused.statement)
+        if refused and not refused.dismissed
+        else None,
+        proposed_correction=_statement_view(proposed) if proposed else None,
         key=str(entry.effect),
         needs_operator=entry.needs_operator,
         claimed_at=moment(entry.claimed_at),
@@ -79,9 +129,22 @@ def effect_view(entry: Entry) -> EffectView:
 
 @router.get("/v1/effects", summary="List effects, newest first")
 def index(
-    state: State | None = None, cursor: Cursor = None, limit: Limit = 25
+    state: State | None = None,
+    idempotency_key: Name = None,
+    reference: Name = None,
+    questioned: bool = False,
+    cursor: Cursor = None,
+    limit: Limit = 25,
 ) -> Items[EffectView]:
-    page = effects.list_effects(*asking(router), state, cursor, limit)
+    page = effects.list_effects(
+        *asking(router),
+        state,
+        cursor,
+        limit,
+        questioned=questioned,
+        idempotency_key=idempotency_key,
+        reference=reference,
+    )
     return Items(items=list(map(effect_view, page.records)), next=page.cursor)
 
 
@@ -90,9 +153,21 @@ def show(effect_id: EffectId) -> EffectView:
     return effect_view(effects.get_effect(*asking(router), effect_id))
 
 
-@router.post("/v1/effects/<effect_id>/resolution", summary="Settle an effect that is in doubt")
+@router.post(
+    "/v1/effects/<effect_id>/resolution", summary="Settle an accepted effect, or one in doubt"
+)
 def resolve(effect_id: EffectId, body: Resolution) -> EffectView:
     return effect_view(effects.resolve(*asking(router), effect_id, **dict(body)))
+
+
+@router.post("/v1/effects/<effect_id>/correction", summary="Correct how an effect was settled")
+def correct(effect_id: EffectId, body: Correction) -> EffectView:
+    return effect_view(corrections.correct(*asking(router), effect_id, **dict(body)))
+
+
+@router.post("/v1/effects/<effect_id>/upholding", summary="Say that a questioned effect is right")
+def uphold(effect_id: EffectId, body: Upholding) -> EffectView:
+    return effect_view(corrections.uphold(*asking(router), effect_id, body.reason))
 
 
 @router.post("/v1/effects/<effect_id>/next-version", summary="Allow a once-only effect once more")

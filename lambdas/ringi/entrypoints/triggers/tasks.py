@@ -14,6 +14,8 @@ from ringi.core.storage.store import Delete, LostRace
 from ringi.entrypoints.triggers.trigger import TriggerWiring, fire, is_event
 from ringi.gate.calls.results import SUCCESSES
 from ringi.gate.calls.tool_requests import GateServices
+from ringi.gate.ledger.entry import entry_key
+from ringi.gate.ledger.keys import EffectKey
 from ringi.gate.runs.executions import fail_task, finish_task
 from ringi.gate.runs.task_tokens import TaskToken
 from ringi.loop.agent_run import AgentRun, agent_run_key
@@ -38,6 +40,9 @@ class WaitingTask(TaskToken):
     """It is deleted once it is answered. An agent's run can wait for longer than any retention."""
 
     retention: ClassVar = None
+
+    # Set if the task's own run only repeated the accepted call of the run that it is filed under.
+    own_run_id: str | None = None
 
 
 def may_pass(refusal: Refused) -> bool:
@@ -71,13 +76,33 @@ def answer_waiting(
     if not run or not run.ended:
         return
     for waiting in list(deployment.store.query(WaitingTask, _waiting(trigger, tenant, run_id))):
-        error, output = _outcome(deployment, run)
+        own = waiting.own_run_id and deployment.store.get(agent_run_key(tenant, waiting.own_run_id))
+        error, output = _outcome(deployment, own or run)
+        if error == "accepted" and _waits_on(deployment, trigger, waiting, run, output["key"]):
+            continue
         if error:
             cause = {name: output[name] for name in output.keys() - {"result", "arguments"}}
             fail_task(waiting.token, ERROR_PREFIX + error, _json(cause)[:MAX_CAUSE_CHARACTERS])
         else:
             finish_task(waiting.token, _json(output))
         deployment.commit([Delete(waiting.key())])
+
+
+def _waits_on(
+    deployment: GateServices, trigger: TriggerWiring, task: WaitingTask, run: AgentRun, key: str
+) -> bool:
+    """Keep a task until its effect is settled, if the news of that will reach this trigger."""
+    effect = EffectKey.parse(key)
+    entry = deployment.store.get(entry_key(effect)) if effect else None
+    if not entry or (entry.agent, entry.caller.user) != (run.agent, run.caller.user):
+        return False
+    if entry.run_id != run.id:
+        name = _waiting(trigger, run.tenant, entry.run_id)
+        moved = WaitingTask(name=name, token=task.token, own_run_id=task.own_run_id or run.id)
+        with suppress(LostRace):
+            deployment.commit([moved, Delete(task.key())])
+        answer_waiting(deployment, trigger, run.tenant, entry.run_id)
+    return True
 
 
 def _waiting(trigger: TriggerWiring, tenant: str, run_id: str) -> str:

@@ -10,6 +10,7 @@ from ringi.core.values import digest
 from ringi.definitions.tools.original import Original
 from ringi.definitions.tools.tool import Attributes
 from ringi.gate.ledger.keys import EffectKey
+from ringi.gate.ledger.statements import Contradiction, Statement
 from ringi.gate.ledger.undo_marks import UndoMark
 from ringi.gate.limits.amounts import Reservation
 from ringi.wire.callers import Caller
@@ -70,6 +71,9 @@ class Entry(Record):
     due_at: float | None
 
     acceptance: Acceptance | None = None
+    # A machine's word that it failed, kept until no request of this claim can still land.
+    early_failure: Statement | None = None
+    contradiction: Contradiction | None = None
     # The runs that wait for this claim. Settling it moves them to `runs_to_wake`.
     waiting_runs: tuple[str, ...] = ()
     runs_to_wake: tuple[str, ...] = ()
@@ -82,6 +86,15 @@ class Entry(Record):
 
     settled_at: float | None = None
     settled_by: SettledBy | None = None
+    # The operator or the machine that settled it, or that last corrected it.
+    settled_by_user: str | None = None
+    settled_reason: str | None = None
+    corrections: int = 0
+    corrected_at: float | None = None
+    # One operator's word that it had the other outcome, which waits for a second operator.
+    proposed_correction: Statement | None = None
+    # Another call has gone on from this outcome, so it is too late to change it.
+    acted_on: bool = False
     result: Json = None
     error: str | None = None
     message: str | None = None
@@ -94,14 +107,17 @@ class Entry(Record):
 
     def format(self) -> int:
         """Release 0.1.0 would free an accepted effect's key as soon as a lookup found nothing."""
-        is_under_way = self.acceptance and not self.settled
+        is_under_way = (self.acceptance or self.early_failure) and not self.settled
         has_an_undo = self.undo or self.undo_runs or self.original
         return 2 if is_under_way or has_an_undo or self.settled_by == "service" else 1
 
     def listings(self) -> dict[Listing, str]:
         tiebreak = digest(str(self.effect))[:16]
         place = position(self.claimed_at, tiebreak)
-        lists = {effects_in(self.effect.tenant, self.state): place, effects_of(self.owner): place}
+        # An index has one place for an entry, and one that is in doubt is before operators anyway.
+        apart = self.is_questioned and self.state != "in_doubt"
+        shelf = effects_in(self.effect.tenant, "questioned" if apart else self.state)
+        lists = {shelf: place, effects_of(self.owner): place}
         due_at = self.claimed_at if self.runs_to_wake else self.due_at
         if due_at is None and self.undo:
             due_at = self.undo.due_at
@@ -133,8 +149,16 @@ class Entry(Record):
         return bool(self.undo and self.undo.done_at is None)
 
     @property
+    def is_questioned(self) -> bool:
+        """Whether a machine or an operator has said that the record is wrong."""
+        contradicted = self.contradiction and not self.contradiction.dismissed
+        return bool(contradicted or self.proposed_correction)
+
+    @property
     def needs_operator(self) -> bool:
-        """Whether it is in doubt, and Ringi has given up or has tried for too long to settle it."""
+        """Whether it is questioned, or Ringi has given up or tried for too long to settle it."""
+        if self.is_questioned:
+            return True
         overdue = self.due_at is None or self.due_at >= self.quiet_at + PATIENCE_SECONDS
         return self.state == "in_doubt" and (overdue or self.acceptance is not None)
 
@@ -146,7 +170,18 @@ class Entry(Record):
         if not self.settled:
             return None
         message = "Its details have been erased."
-        return self.but(arguments={}, result=None, message=message, digest_key="", acceptance=None)
+        if contradiction := self.contradiction:
+            said = contradiction.statement.but(result=None, message=None)
+            contradiction = contradiction.but(statement=said)
+        return self.but(
+            arguments={},
+            result=None,
+            message=message,
+            digest_key="",
+            acceptance=None,
+            contradiction=contradiction,
+            proposed_correction=None,
+        )
 
     def event(
         self, kind: EventType, now: float, by: Caller | None = None, **detail: Detail
@@ -163,6 +198,13 @@ class Entry(Record):
             arguments_digest=keyed_digest(self.digest_key, self.arguments),
             detail={"tool": self.tool, "fence": self.fence, **detail},
         )
+
+    def later_event(
+        self, kind: EventType, now: float, by: Caller | None = None, **detail: Detail
+    ) -> Event:
+        """An event of a kind that one dispatch can have more than once."""
+        event = self.event(kind, now, by, **detail)
+        return event.but(id=f"{self.call_id}/{self.fence}.{self.revision}/{kind}")
 
 
 class Head(Record):
@@ -200,7 +242,7 @@ def head_of(effect: EffectKey) -> Head:
     return Head(entity=effect.partition)
 
 
-def effects_in(tenant: str, state: State) -> Listing:
+def effects_in(tenant: str, state: State | Literal["questioned"]) -> Listing:
     return Listing("by_tenant", partition(tenant, "effects", state))
 
 

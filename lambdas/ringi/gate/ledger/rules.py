@@ -8,6 +8,7 @@ from ringi.definitions.tools.later import Accepted
 from ringi.definitions.tools.tool import Attributes, Effect
 from ringi.gate.ledger.entry import Acceptance, Entry, Head, SettledBy
 from ringi.gate.ledger.keys import returned_version
+from ringi.gate.ledger.statements import Contradiction
 from ringi.gate.runs.record import Run
 from ringi.wire.codes import CallError, RelayedCode
 from ringi.wire.values import Json
@@ -78,6 +79,8 @@ def dispatch_times(effect: Effect, lease_until: float) -> dict[str, Any]:
 
 
 def done(entry: Entry, now: float, by: SettledBy, result: Json, note: str | None = None) -> Entry:
+    if said := entry.early_failure:
+        entry = entry.but(contradiction=Contradiction(statement=said, claim=entry.claim))
     return _settled(entry, now, by).but(state="done", result=result, error=None, message=note)
 
 
@@ -96,6 +99,8 @@ def _settled(entry: Entry, now: float, by: SettledBy) -> Entry:
         due_at=now if entry.original else None,
         original=entry.original and entry.original.but(arguments={}, result=None),
         attributes=Attributes(),
+        early_failure=None,
+        acted_on=entry.acted_on or bool(entry.waiting_runs),
         waiting_runs=(),
         runs_to_wake=tuple(dict.fromkeys((*entry.runs_to_wake, *entry.waiting_runs))),
     )
@@ -165,7 +170,7 @@ def doubted(entry: Entry, effect: Effect, now: float, error: CallError | Relayed
     if entry.acceptance:
         return entry
     quiet_at = now + effect.lands_within.total_seconds()
-    due_at = now if effect.lookup or effect.key_remembered_for else None
+    due_at = now if effect.lookup or effect.key_remembered_for or entry.early_failure else None
     return entry.but(state="in_doubt", error=error, quiet_at=quiet_at, due_at=due_at)
 
 

@@ -10,6 +10,8 @@ from ringi.gate.ledger.acceptance import accept
 from ringi.gate.ledger.dispatch import context_of, dispatch, happened
 from ringi.gate.ledger.entry import Entry
 from ringi.gate.ledger.lookups import Unclear, look_up
+from ringi.gate.ledger.outside_settlements import as_stated
+from ringi.gate.ledger.statements import Statement
 from ringi.gate.ledger.transitions import expire_lease, record
 from ringi.gate.limits.pauses import agent_pause, pause_keys, tool_pause, unless_paused
 from ringi.gate.services import CallServices
@@ -27,6 +29,8 @@ def settle(
     renamed = entry.reservation and entry.tool != tool.name
     if entry.state not in ("in_doubt", "accepted") or renamed:
         return entry
+    if entry.early_failure:
+        return _fail_once_quiet(deployment, entry, entry.early_failure)
     try:
         args = validate(tool, entry.arguments)
     except ToolError:
@@ -59,6 +63,16 @@ def settle(
         why = found.why or entry.message
         return record(deployment, entry, lambda e: e.but(due_at=None, message=why))
     return _schedule(deployment, entry, rules.next_try(entry, now))
+
+
+def _fail_once_quiet(deployment: CallServices, seen: Entry, said: Statement) -> Entry:
+    now = deployment.now()
+
+    def conclude(entry: Entry) -> Entry:
+        is_quiet = rules.is_quiet(entry, now)
+        return as_stated(entry, said, now) if is_quiet else entry.but(due_at=entry.quiet_at)
+
+    return record(deployment, seen, conclude)
 
 
 def _not_yet(deployment: CallServices, seen: Entry, *, ask_again: bool) -> Entry:

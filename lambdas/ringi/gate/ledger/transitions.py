@@ -23,7 +23,8 @@ def record(deployment: CallServices, seen: Entry, outcome: Callable[[Entry], Ent
     """Apply `outcome` to the entry, unless it was settled or dispatched again since `seen`."""
     entry, now = deployment.store.latest(seen), deployment.now()
     if rules.moved_past(entry, seen):
-        _note_contradiction(deployment, seen, outcome(seen), entry)
+        if outcome(seen).state == "done":
+            note_late_result(deployment, seen, entry)
         return entry
     changed = outcome(entry)
     if changed != entry:
@@ -39,25 +40,24 @@ def transition(
     if changed.state != entry.state:
         detail = {"settled_by": changed.settled_by, "error": changed.error, "reason": reason}
         detail = {name: value for name, value in detail.items() if value}
-        event = changed.event(_EVENTS[changed.state], now, by, **detail)
-        # One dispatch can be in doubt twice: before it is known to be accepted, and once overdue.
+        # One dispatch can reach a state twice: by becoming overdue, or by a correction.
         is_overdue = (entry.state, changed.state) == ("accepted", "in_doubt")
-        changes.append(event.but(id=f"{event.id}/overdue") if is_overdue else event)
-    if changed.state == "failed" and entry.reservation:
+        event = changed.later_event if is_overdue or entry.settled else changed.event
+        changes.append(event(_EVENTS[changed.state], now, by, **detail))
+    if (news := changed.contradiction) and news != entry.contradiction and not news.dismissed:
+        said = {"happened": news.statement.happened, "claim": news.claim}
+        changes.append(changed.later_event("effect.contradicted", now, news.statement.by, **said))
+    if changed.state == "failed" and entry.state != "failed" and entry.reservation:
         changes += entry.reservation.release()
     return changes
 
 
-def _note_contradiction(
-    deployment: CallServices, seen: Entry, learned: Entry, entry: Entry
-) -> None:
+def note_late_result(deployment: CallServices, seen: Entry, entry: Entry) -> None:
     """Audit a success that arrives after the effect was recorded as failed.
 
     It means that the tool's `lands_within` is too short, or that an operator was wrong.
     """
-    if learned.state in ("done", "accepted") and (
-        entry.claim > seen.claim or entry.state == "failed"
-    ):
+    if entry.claim > seen.claim or entry.state == "failed":
         with suppress(LostRace):
             deployment.commit([seen.event("effect.late_result", deployment.now())])
 

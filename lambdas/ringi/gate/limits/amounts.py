@@ -21,6 +21,10 @@ class Reservation(Value):
     def take(self, *, direct: bool = False) -> list[Add]:
         return [Add(key, self.amount, self.caps[key.partition], direct) for key in self.totals()]
 
+    def take_regardless(self) -> list[Add]:
+        """For an effect that turns out to have happened. It counts even if that passes the cap."""
+        return [Add(key, self.amount) for key in self.totals()]
+
     def release(self) -> list[Add]:
         return [Add(key, -self.amount) for key in self.totals()]
 

@@ -10,6 +10,7 @@ from ringi.gate.calls.record import Grant, call_digest
 from ringi.gate.calls.reports import Findings
 from ringi.gate.calls.results import STALE, Result, Watch, denied
 from ringi.gate.ledger import rules
+from ringi.gate.ledger.claim_names import name_by_idempotency_key
 from ringi.gate.ledger.entities import hashed
 from ringi.gate.ledger.entry import Entry, Head, idempotency_key
 from ringi.gate.ledger.keys import EffectKey
@@ -109,6 +110,7 @@ def _new_entry(
         effect=key,
         state="pending",
         claim=claim,
+        contradiction=failed.contradiction if failed else None,
         runs_to_wake=failed.runs_to_wake if failed else (),
         fence=failed.fence + 1 if failed else 1,
         tool=write.tool.name,
@@ -135,8 +137,9 @@ def _commit(
 ) -> Ending | Claimed:
     """In one transaction: use the grant, check that the run is live and unpaused, claim the key."""
     store, pauses = deployment.store, snapshot.pauses
+    name = name_by_idempotency_key(entry)
     found = store.read(
-        [snapshot.run.key(), snapshot.report.key(), *pause_keys(pauses, entry.call_id)]
+        [snapshot.run.key(), snapshot.report.key(), name.key(), *pause_keys(pauses, entry.call_id)]
     )
     if found.latest(snapshot.report).revision != snapshot.report.revision:
         raise NotYet("Another delivery took this call over")
@@ -152,6 +155,7 @@ def _commit(
         *unpaused,
         head,
         place.spellings,
+        found.latest(name).naming(entry),
         entry,
         entry.event("effect.claimed", entry.claimed_at, entry.caller, approval=entry.approval_id),
         *(additions_for(deployment, snapshot.call, entry.reservation) if entry.reservation else ()),

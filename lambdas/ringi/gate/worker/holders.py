@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from ringi.core.errors import NotYet
+from ringi.core.storage.store import retry_lost_races
 from ringi.core.telemetry import logger
 from ringi.definitions.tools.arguments import Arguments
 from ringi.definitions.tools.tool import AnyTool, Checked, Effect
@@ -70,6 +71,7 @@ class Free:
     present: str | None
 
 
+@retry_lost_races
 def consult(
     deployment: CallServices, snapshot: CallSnapshot, write: Write, pinned: str | None
 ) -> Ending | Held | Free:
@@ -116,6 +118,9 @@ def consult(
         )
         if not holder.settled:
             return Held(holder, conflict)
+        # An outcome that someone only reported can be corrected, until a call has been given it.
+        if not (conflict or holder.acted_on or holder.settled_by in ("tool", "retry")):
+            deployment.commit([holder.but(acted_on=True)])
         replay = Watch(effect=holder.effect, claim=holder.claim, own=False)
         return Ending(result=conflict or watched(replay, holder))
     # The undo of a repeatable effect may already have changed the version.

@@ -13,6 +13,10 @@ TYPES: dict[EventType, str] = {
     "approval.requested": "approval.requested",
     "approval.expiring": "approval.expiring",
     "effect.in_doubt": "effect.in_doubt",
+    "effect.accepted": "effect.accepted",
+    "effect.contradicted": "effect.contradicted",
+    "effect.correction_proposed": "effect.correction_proposed",
+    "effect.corrected": "effect.corrected",
     "effect.done": "effect.settled",
     "effect.failed": "effect.settled",
     "run.ended": "run.ended",
@@ -22,6 +26,14 @@ HEADLINES = {
     "approval.requested": ("Approval needed", "承認の依頼があります"),
     "approval.expiring": ("An approval is about to expire", "承認の期限が近づいています"),
     "effect.in_doubt": ("An action's outcome is unknown", "結果が不明な処理があります"),
+    "effect.contradicted": (
+        "An action's outcome was contradicted",
+        "記録と食い違う報告がありました",
+    ),
+    "effect.correction_proposed": (
+        "A correction needs a second operator",
+        "訂正の確認依頼があります",
+    ),
 }
 
 
@@ -46,7 +58,7 @@ def detail_of(event: Event, root: AgentRun, tool: str, console_url: str) -> Json
     if subject == "approval":
         link = f"{console_url}/approvals/{quote(event.call_id or '', safe='')}"
         return detail | {"approval_id": event.call_id, "url": link}
-    link = f"{console_url}/operations" if state == "in_doubt" else detail["url"]
+    link = f"{console_url}/operations" if detail["type"] in HEADLINES else detail["url"]
     return detail | {"call_id": event.call_id, "state": state, "url": link}
 
 
