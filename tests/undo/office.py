@@ -27,7 +27,9 @@ MINUTE = timedelta(minutes=1)
 class Office:
     """`trouble` holds what goes wrong in each of the next charge-backs."""
 
-    def __init__(self, *, listed=True, policy=None, lookup=True, reverser=None, **effect):
+    def __init__(
+        self, *, listed=True, policy=None, lookup=True, accepts=False, reverser=None, **effect
+    ):
         self.log, self.originals, self.trouble, self.found = [], [], [], {}
         self.version = 0
 
@@ -38,10 +40,11 @@ class Office:
         def check(args, call):
             return Checked(version=self.version if effect.get("repeatable") else None)
 
+        returns = str | Accepted if accepts else str
         its_own = {"lookup": find if lookup else None} | (reverser or {})
 
         @tool(effect=Effect(operation="charge_back", entity="order", **its_own), check=anyone)
-        def charge_back(order: str, yen: int, call: Call) -> str | Accepted:
+        def charge_back(order: str, yen: int, call: Call) -> returns:
             """Take a refund back."""
             trouble = self.trouble.pop(0) if self.trouble else None
             if trouble == "refuse":
@@ -51,7 +54,7 @@ class Office:
             self.log.append(("charge_back", order, yen))
             self.originals.append(call.original)
             if trouble == "accept":
-                return Accepted(call.idempotency_key, within=timedelta(days=1))
+                return Accepted("CB-1", within=timedelta(days=1))
             self.found[call.idempotency_key] = "charged"
             self.version -= 1
             if trouble == "crash after":

@@ -36,6 +36,9 @@ def print_effect(effect: Effect) -> None:
             ("Claimed", output.moment(effect["claimed_at"])),
             ("May land until", None if settled else output.moment(effect["quiet_at"])),
             ("Settled", settled and f"{settled}, by {effect['settled_by']}"),
+            ("Undoes", effect.get("undoes")),
+            ("Undo", effect.get("undo_key")),
+            ("Undone", output.moment(effect.get("undone_at"))),
             ("Error", effect["error"]),
             ("Message", effect["message"]),
             ("Result", None if effect["result"] is None else output.exact(effect["result"])),
@@ -45,4 +48,6 @@ def print_effect(effect: Effect) -> None:
 
 def _state(effect: Effect) -> Text:
     needs = " (needs an operator)" if effect["needs_operator"] else ""
+    if effect.get("undo_key"):
+        needs += " (undone)" if effect["undone_at"] else " (being undone)"
     return output.joined(output.status(effect["state"]), needs)

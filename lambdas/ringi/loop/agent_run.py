@@ -74,6 +74,8 @@ class SpendShare(Share):
 class AgentRun(Run, SessionState, ModelState):
     # False for a call to a toolbox, which is a run of one step.
     has_model: bool = True
+    # For a run of one call that a person or a service started to undo an effect: that effect's key.
+    undoes: str | None = None
     # The caller's own name for the request, which Ringi only hands back.
     caller_reference: str | None = None
     # For a child: the step and the call of its parent that asked for it.

@@ -21,6 +21,7 @@ from ringi.gate.ledger.secret import read_secret
 from ringi.gate.ledger.transitions import expire_lease, transition
 from ringi.gate.runs.executions import RunServices
 from ringi.gate.services import CallServices
+from ringi.gate.undos import repair_undo
 from ringi.gate.waiting_runs import try_to_wake_waiting_runs
 from ringi.operations.stated_results import operators_result
 from ringi.wire.callers import Caller
@@ -93,12 +94,16 @@ def _named(
 
 def get_effect(deployment: CallServices, caller: Caller, key_or_id: str) -> Entry:
     require_operator(caller)
+    if not (entry := find_effect(deployment, caller.tenant, key_or_id)):
+        raise NotFound("effect")
+    return entry
+
+
+def find_effect(deployment: CallServices, tenant: str, key_or_id: str) -> Entry | None:
     effect = EffectKey.parse(key_or_id)
-    if effect and effect.tenant == caller.tenant:
-        store = deployment.store
-        if entry := store.get(entry_key(effect)) or _by_personal_entity(deployment, effect):
-            return entry
-    raise NotFound("effect")
+    if not effect or effect.tenant != tenant:
+        return None
+    return deployment.store.get(entry_key(effect)) or _by_personal_entity(deployment, effect)
 
 
 def _by_personal_entity(deployment: CallServices, typed: EffectKey) -> Entry | None:
@@ -147,6 +152,7 @@ def resolve(
         changed = rules.failed(entry, now, "operator", "not_performed", DID_NOT_HAPPEN)
     changed = changed.but(settled_by_user=caller.user, settled_reason=reason)
     deployment.commit(transition(entry, changed, now, caller, reason))
+    repair_undo(deployment, changed)
     try_to_wake_waiting_runs(deployment, changed)
     return changed
 
@@ -182,12 +188,14 @@ def open_next_version(
     following = effect.but(version=str(int(effect.version) + 1))
     found = deployment.store.read([head_of(effect).key(), entry_key(following)])
     head, taken = found.latest(head_of(effect)), found.get(entry_key(following))
-    if head.open_version < int(following.version):
+    # A further effect takes its version without opening it.
+    is_taken = taken and taken.state != "failed"
+    if not is_taken and head.open_version < int(following.version):
         key, now = str(following), deployment.now()
         event = event_of_no_run(
             "operator.opened_version", caller, now, key, digest(key)[:32], reason=reason
         )
         deployment.commit([head.but(open_version=int(following.version)), event])
-    elif taken and taken.state != "failed":
+    elif is_taken:
         raise Conflicting("not_latest", f"Version {following.version} has already been used.")
     return following

@@ -28,6 +28,7 @@ from ringi.operations import settlements
 from ringi.operations.effects import list_effects
 from ringi.operations.reconciler import reconcile
 from ringi.operations.settings_checks import check_agents
+from ringi.operations.undos import request_undo
 from ringi.testing.account import account
 from ringi.testing.engine import Engine
 from ringi.testing.memory_store import MemoryStore
@@ -113,6 +114,10 @@ class Sandbox:
         request = ToolboxCall(toolbox=name, tool=tool, arguments=arguments or {}, reason=reason)
         made = make_call(self._deployment, caller, request, idempotency_key)
         return self._view(caller, made.run.id)
+
+    def undo(self, key: str, *, by: Caller = CUSTOMER, reason: str | None = None) -> RunView:
+        """Ask for the effect with this key to be undone, as its requester or an operator would."""
+        return self._view(by, request_undo(self._deployment, by, key, reason, None).run.id)
 
     def service(self, name: str) -> Caller:
         """The caller for one of the `services` that the sandbox was opened with."""

@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 
 from ringi.wire.callers import Caller
 from ringi.wire.calls import Outcome
+from ringi.wire.effects import EarlierEffect
 from ringi.wire.text import Text
 from ringi.wire.tolerance import Extensible, ResponseBody
 from ringi.wire.values import JsonObject, Value
@@ -79,6 +80,10 @@ class ApprovalView(ResponseBody):
     expires_at: datetime
     decided_at: datetime | None
     erased: bool
+    undoes: str | None = Field(default=None, description="For an undo: the original's key.")
+    earlier_effects: list[EarlierEffect] = Field(
+        default=[], description="Those that the call would follow, or the one that it would undo."
+    )
     summary: Text | None = Field(default=None, description="One sentence, by the tool's code.")
     labels: dict[str, Text] = Field(default={}, description="By argument or preview field.")
     units: dict[str, Text] = Field(default={}, description="By argument or preview field.")

@@ -38,6 +38,7 @@ class RunSummary(ResponseBody):
     parent_id: str | None
     agent: str = Field(description="The name of its agent, or of its toolbox.")
     toolbox: str | None = Field(default=None, description="Set for a call to a toolbox.")
+    undoes: str | None = Field(default=None, description="For an undo: the original's key.")
     reference: str | None = Field(default=None, description="As its request gave it.")
     session_id: str
     caller: Caller

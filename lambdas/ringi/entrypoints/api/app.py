@@ -25,6 +25,7 @@ from ringi.entrypoints.api import (
     sessions,
     settlements,
     traces,
+    undos,
 )
 from ringi.entrypoints.api.agent_routes import require_in_reach
 from ringi.entrypoints.api.filters import known_filters_only
@@ -50,6 +51,7 @@ for routes in (
     inbox,
     approvals,
     effects,
+    undos,
     settlements,
     agents,
     agent_tokens,

@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 from pydantic_core import PydanticCustomError
 
 from ringi.entrypoints.api.common import Body, Id, asking, moment
+from ringi.entrypoints.api.earlier_effects import earlier_effects
 from ringi.gate import decisions
 from ringi.gate.approvals import votes
 from ringi.gate.approvals.descriptions import Description
@@ -64,6 +65,7 @@ def _view(
     current, status = approval.current, approval.status_at(deployment.now())
     can_decide = status == "pending" and votes.may_decide(caller, approval)
     agent = deployment.catalog.agents.get(approval.agent)
+    undone = approval.effect.undone_key if approval.effect else None
     words = current.description or Description()
     return ApprovalView(
         id=approval.id,
@@ -102,6 +104,8 @@ def _view(
         expires_at=moment(approval.expires_at),
         decided_at=moment(approval.decided_at),
         erased=approval.erased,
+        undoes=str(undone) if undone else None,
+        earlier_effects=earlier_effects(deployment, caller, approval),
         summary=words.summary,
         labels=words.labels,
         units=words.units,

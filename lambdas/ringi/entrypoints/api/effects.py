@@ -60,6 +60,11 @@ class EffectView(BaseModel):
     error: str | None
     message: str | None
     result: Json
+    undoes: str | None = Field(None, description="For an undo: the key of what it reverses.")
+    undoes_id: str | None = None
+    undo_key: str | None = Field(None, description="Set while it is being undone, and after.")
+    undo_id: str | None = None
+    undone_at: datetime | None = None
 
 
 class Resolution(Body):
@@ -107,6 +112,7 @@ def _statement_view(said: Statement) -> StatementView:
 def effect_view(entry: Entry) -> EffectView:
     accepted, refused, proposed = entry.acceptance, entry.contradiction, entry.proposed_correction
     same = {"state", "tool", "arguments", "caller", "run_id", "approval_id", "idempotency_key"}
+    undone, undo = entry.effect.undone_key, entry.undo
     return EffectView(
         **entry.model_dump(include=same | {"fence", "settled_by", "error", "message"}),
         **entry.model_dump(include={"settled_by_user", "settled_reason", "corrections"}),
@@ -124,6 +130,11 @@ def effect_view(entry: Entry) -> EffectView:
         quiet_at=moment(entry.quiet_at),
         settled_at=moment(entry.settled_at),
         result=clipped(entry.result),
+        undoes=str(undone) if undone else None,
+        undoes_id=undone.id if undone else None,
+        undo_key=str(undo.key) if undo else None,
+        undo_id=undo.key.id if undo else None,
+        undone_at=moment(undo.done_at) if undo else None,
     )
 
 

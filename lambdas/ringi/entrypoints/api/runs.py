@@ -32,7 +32,8 @@ def run_summary(run: AgentRun) -> RunSummary:
     priced = run.priced and all(share.priced for share in run.below.values())
     return RunSummary(
         **run.model_dump(include={"id", "agent", "session_id", "status", "reason", "detail"}),
-        toolbox=None if run.has_model else run.agent,
+        toolbox=None if run.has_model or run.undoes else run.agent,
+        undoes=run.undoes,
         reference=run.caller_reference,
         root_id=run.root_id,
         parent_id=run.ancestors[-1].id if run.ancestors else None,

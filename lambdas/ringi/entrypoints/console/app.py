@@ -15,6 +15,7 @@ from ringi.entrypoints.console.pages import (
     operations,
     runs,
     toolboxes,
+    undo,
 )
 from ringi.entrypoints.console.responses import Html, page, redirect
 from ringi.entrypoints.console.visits import YEAR, Visit
@@ -38,7 +39,7 @@ HEADERS = {
 }
 
 app = APIGatewayRestResolver()
-for pages in (entrance, inbox, approval, chat, toolboxes, runs, operations):
+for pages in (entrance, inbox, approval, chat, toolboxes, runs, undo, operations):
     app.include_router(pages.router)
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from ringi.entrypoints.api.approvals import views_of
 from ringi.entrypoints.api.runs import run_view
+from ringi.entrypoints.console.undo_offers import UndoOffer, undo_offers
 from ringi.gate.calls.progress import read_notes
 from ringi.gate.calls.tool_requests import GateServices
 from ringi.gate.decisions import get_approval
@@ -36,6 +37,7 @@ class ShownTurn:
     # The end of the answer, in a box that no text of a model's can get into or imitate.
     last_word: str
     approvals: list[ApprovalView]
+    undos: dict[str, UndoOffer]
 
 
 def shown_turn(
@@ -43,7 +45,10 @@ def shown_turn(
 ) -> ShownTurn:
     view, answer = run_view(run, turn), answer_parts(run, turn)
     approvals = [get_approval(deployment, caller, each) for each in run.all_approvals]
+    below = [each for _, each in views_below(run, turn)] if turn else []
+    done = (each for each in (*view.calls, *below) if each.outcome in ("created", "replayed"))
     return ShownTurn(
+        undos=undo_offers(deployment, caller, (each.key for each in done)),
         run=view,
         steps=_steps(deployment, run, turn) if turn else [],
         text=answer.before_last_word if answer else _so_far(deployment, run, turn),

@@ -16,10 +16,17 @@ MAX_REQUEST_CHARACTERS = 2000
 
 
 def read_requests(store: Store, approvals: Sequence[Approval]) -> dict[str, str]:
-    """By the approval's id. A call to a toolbox has none, because Ringi saw no conversation."""
+    """By the approval's id. A call to a toolbox has none, because Ringi saw no conversation.
+
+    For an undo, it is the reason that was given.
+    """
     roots = {each.id: _root_key(each) for each in approvals if not each.erased}
     runs = store.read(roots.values())
-    chats = {name: run for name, key in roots.items() if (run := runs.get(key)) and run.has_model}
+    chats = {
+        name: run
+        for name, key in roots.items()
+        if (run := runs.get(key)) and (run.has_model or run.undoes)
+    }
     found = store.read(prompt_key(run.session, run.turn) for run in chats.values())
     return {
         approval_id: _shortened(message.body.text)

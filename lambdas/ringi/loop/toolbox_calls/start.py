@@ -5,19 +5,21 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from ringi.core.audit_events import keyed_digest
-from ringi.core.errors import OutOfService, ToolError
-from ringi.core.identity import is_trusted_service
+from ringi.core.errors import Conflicting, OutOfService, ToolError
+from ringi.core.identity import is_trusted_service, same_person
 from ringi.core.storage.items import is_large
 from ringi.core.storage.records import Record
 from ringi.core.storage.store import Change, retry_lost_races
 from ringi.definitions.tools.arguments import validate
 from ringi.definitions.tools.tool import AnyTool
 from ringi.gate.calls.tool_requests import GateServices
+from ringi.gate.ledger.entry import Entry
 from ringi.gate.limits.pauses import agent_pause
 from ringi.gate.limits.rates import start_window
 from ringi.gate.policy import OUTSIDE_CALLER, Denial
 from ringi.gate.proposals import Draft
 from ringi.gate.run_endings import ending
+from ringi.gate.undos import Undo
 from ringi.loop.agent_run import AgentRun, agent_run_key
 from ringi.loop.conversation.messages import Prompt, ProposedCall, Reply, message
 from ringi.loop.conversation.secrets import masked
@@ -68,18 +70,52 @@ def make_call(
     return Made(run, attached=made.attached)
 
 
+def make_undo(
+    deployment: GateServices,
+    caller: Caller,
+    request: ToolboxCall,
+    idempotency_key: str | None,
+    undo: Undo,
+    original: Entry,
+) -> Made:
+    """Like `make_call`, for the call that undoes `original`. An agent may stand as the toolbox."""
+    undone = str(original.effect)
+    run = _new_run(deployment, caller, request, idempotency_key, undoes=undone)
+    # The arguments come from the ledger. Only a program's choice of effect could have been steered.
+    if caller.identity in ("verified", "vouched"):
+        run = run.but(untrusted_sources=())
+    made = _store(deployment, run, request, undo.tool, undone, (undo, original))
+    start.start_execution(deployment, made.run, is_found_again=True)
+    return Made(made.run, attached=made.attached)
+
+
+def _tied_to_its_original(deployment: GateServices, run: AgentRun, seen: Entry) -> list[Change]:
+    """An operator's run holds another user's arguments, so that user's erasure must find it."""
+    if same_person(run.caller, seen.caller):
+        return []
+    if (original := deployment.store.latest(seen)).is_erased:
+        raise Conflicting("erased", "The effect's arguments have been erased with its user.")
+    return [original.but(undo_runs=(*original.undo_runs, run.id))]
+
+
 def _new_run(
-    deployment: GateServices, caller: Caller, request: ToolboxCall, key: str | None
+    deployment: GateServices,
+    caller: Caller,
+    request: ToolboxCall,
+    key: str | None,
+    undoes: str | None = None,
 ) -> AgentRun:
     run_id = start.keyed_run_id(caller, key) if key else uuid.uuid4().hex
     # A client may word its reason differently on each try.
     identity = request.model_dump(exclude={"reason"}, exclude_none=True)
+    identity |= {"undoes": undoes} if undoes else {}
     now, trusted = deployment.now(), is_trusted_service(caller, deployment.options)
     return AgentRun(
         id=run_id,
         root_id=run_id,
         agent=request.toolbox,
         has_model=False,
+        undoes=undoes,
         caller=caller,
         caller_reference=request.reference,
         session_id=run_id,
@@ -99,10 +135,15 @@ def _new_run(
 
 @retry_lost_races
 def _store(
-    deployment: GateServices, run: AgentRun, request: ToolboxCall, tool: AnyTool, occasion: str
+    deployment: GateServices,
+    run: AgentRun,
+    request: ToolboxCall,
+    tool: AnyTool,
+    occasion: str,
+    undone: tuple[Undo, Entry] | None = None,
 ) -> Made:
     prompt = Prompt(text=masked(request.reason or ""), at=run.created_at)
-    call, proposed = _proposed(deployment, run, request, tool, prompt.text)
+    call, proposed = _proposed(deployment, run, request, tool, prompt.text, undone and undone[0])
     call = call.but(tool_use_id=occasion)
     session = Session(tenant=run.tenant, user=run.caller.user, agent=run.agent, id=run.session_id)
     pause, window = agent_pause(run.tenant, run.agent), start_window(run.caller, run.agent)
@@ -121,13 +162,15 @@ def _store(
     intent = intent and found.latest(intent)
     earlier = _read_run(deployment, run.tenant, intent.run_id) if intent else None
     # A request with this very key may have been stored between the reads.
-    if earlier and (earlier.id == run.id or still_answers(deployment, earlier)):
+    if earlier and (earlier.id == run.id or _still_answers(deployment, earlier)):
         if run.request_digest and earlier.id != run.id:
             deployment.commit([keyed.but(run_id=earlier.id, request_digest=run.request_digest)])
         return Made(earlier, attached=True)
 
     if found.latest(pause).paused:
-        raise OutOfService("paused", f"An operator has paused the toolbox {run.agent}.")
+        raise OutOfService(
+            "paused", f"An operator has paused {'' if undone else 'the toolbox '}{run.agent}."
+        )
     reply = Reply(
         model_id="",
         text="",
@@ -139,7 +182,9 @@ def _store(
     messages = [message(run, 0, prompt), message(run, 1, reply)]
     changes = [*start.admit(deployment, run, found), *messages, *proposed]
     changes += [intent.but(run_id=run.id)] if intent and not call.refusal else []
-    changes.append(run.event("run.requested", run.created_at, run.caller))
+    changes += _tied_to_its_original(deployment, run, undone[1]) if undone else []
+    undoes = {"undoes": run.undoes} if run.undoes else {}
+    changes.append(run.event("run.requested", run.created_at, run.caller, "run", **undoes))
     run, its_own = ending(deployment, run, "succeeded", None) if call.refusal else (run, [run])
     session = found.latest(session)
     # A large body is uploaded before its commit, and an erasure finds it through its session.
@@ -148,6 +193,11 @@ def _store(
         session = session.stored()
     deployment.commit([*its_own, *changes, session.but(turns=1, latest_run=run.id)])
     return Made(run.stored(), turn=Turn(1, run.id, prompt, [Step(reply)]))
+
+
+def _still_answers(deployment: GateServices, earlier: AgentRun) -> bool:
+    """An undo that has ended may be asked for again at once. Its key stops a second one."""
+    return not earlier.ended if earlier.undoes else still_answers(deployment, earlier)
 
 
 def _as_if_allowed(call: ProposedCall, tool: AnyTool) -> ProposedCall:
@@ -163,9 +213,16 @@ def _read_run(deployment: GateServices, tenant: str, run_id: str) -> AgentRun | 
 
 
 def _proposed(
-    deployment: GateServices, run: AgentRun, request: ToolboxCall, tool: AnyTool, reason: str
+    deployment: GateServices,
+    run: AgentRun,
+    request: ToolboxCall,
+    tool: AnyTool,
+    reason: str,
+    undo: Undo | None,
 ) -> tuple[ProposedCall, list[Change]]:
-    draft = Draft(deployment, run, 1, reason=reason, untrusted_sources=run.untrusted_sources)
+    # An approver reads the reason for an undo as the request itself, not as a model's words.
+    said = "" if undo else reason
+    draft = Draft(deployment, run, 1, reason=said, untrusted_sources=run.untrusted_sources)
     call = ProposedCall(ref=draft.ref(tool.name, 0), tool_use_id="", arguments=request.arguments)
     judged = draft.judge(call.ref, call.arguments)
     if isinstance(judged, Denial):
@@ -173,7 +230,7 @@ def _proposed(
         return described(call, tool, judged.result).but(refusal=refusal), draft.changes()
     call = described(call, tool, judged).but(
         arguments=judged.args.canonical,
-        gated=draft.accept(call.ref, judged).phase == "check",
+        gated=draft.accept(call.ref, judged, undo and undo.undoing).phase == "check",
         reviewed=judged.required is not None,
         untrusted=tool.untrusted,
     )

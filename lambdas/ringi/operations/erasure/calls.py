@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from ringi.core.storage.receipts import IN_FLIGHT_SECONDS
 from ringi.core.storage.records import partition, tool_scope
 from ringi.core.storage.store import Change, Delete, Store, retry_lost_races
+from ringi.definitions.agents import all_tools
 from ringi.gate.calls.progress import Progress
 from ringi.gate.calls.proposal import Proposal, proposals_of
 from ringi.gate.calls.record import CallRecord, CallRef
@@ -68,7 +69,7 @@ def erase_strays(deployment: CallServices, run: AgentRun) -> None:
     erase_live_text(store, run.tenant, run.id)
     # Release 0.1.0 stored no receipts and left no blank reports.
     agent = deployment.catalog.agents.get(run.agent)
-    for tool in agent.tools if agent and run.calls else ():
+    for tool in dict.fromkeys([*agent.tools, *all_tools([agent])]) if agent and run.calls else ():
         name = partition(run.tenant, tool_scope(tool.name), run.id)
         store.erase(CallRecord, name)
         if in_flight:

@@ -12,12 +12,12 @@ from ringi.core.identity import require_operator
 from ringi.core.storage.pages import read_page
 from ringi.core.storage.receipts import IN_FLIGHT_SECONDS
 from ringi.core.storage.records import Listing, Record, position
-from ringi.gate.approvals.record import Approval, approvals_of
+from ringi.gate.approvals.record import Approval, approval_key, approvals_of
 from ringi.gate.ledger.entry import Entry, effects_of
 from ringi.gate.run_endings import end_run
 from ringi.gate.runs.executions import RunServices
 from ringi.gate.runs.record import runs_of_user
-from ringi.loop.agent_run import AgentRun
+from ringi.loop.agent_run import AgentRun, agent_run_key
 from ringi.loop.conversation.messages import prompt_key
 from ringi.loop.session import Session, unopened_sessions
 from ringi.operations.erasure.calls import erase_strays
@@ -137,6 +137,18 @@ def _pages_of(
         after = page.cursor
 
 
+def _erase_undo_runs(deployment: RunServices, by: Caller, emptied: Entry, until: float) -> bool:
+    """An operator's request to undo the effect holds a copy of its arguments and its result."""
+    store, tenant = deployment.store, emptied.effect.tenant
+    # Read it again. No request can be added once it is emptied, but one may have been before.
+    for run_id in store.latest(emptied).undo_runs:
+        if run := store.get(agent_run_key(tenant, run_id)):
+            if not _erase(deployment, by, run, Erasure(), set(), until):
+                return False
+            empty(deployment, by, approval_key(tenant, f"{run_id}-1-0"))
+    return True
+
+
 def _erase(
     deployment: RunServices,
     by: Caller,
@@ -166,6 +178,7 @@ def _erase(
             erasure.approvals += empty(deployment, by, record.key())
         case Entry() if record.settled:
             erasure.effects += empty(deployment, by, record.key())
+            return _erase_undo_runs(deployment, by, record, until)
         case Entry():
             erasure.unsettled_effects.append(str(record.effect))
     return True

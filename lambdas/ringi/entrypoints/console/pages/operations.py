@@ -9,6 +9,7 @@ from ringi.entrypoints.api.agents import PauseRequest, agent_views, toolbox_view
 from ringi.entrypoints.api.effects import Resolution, effect_view
 from ringi.entrypoints.console import forms
 from ringi.entrypoints.console.responses import Html, page, redirect
+from ringi.entrypoints.console.undo_offers import undo_offers
 from ringi.entrypoints.console.visits import Visit, parsed, visit_of
 from ringi.gate.limits.pauses import Pausable
 from ringi.operations import effects
@@ -81,7 +82,14 @@ def _result_fields(visit: Visit, tool_name: str) -> list[forms.Field] | None:
 def _effect(visit: Visit, effect_id: str, refusal: Refused | None = None) -> Html:
     effect = effect_view(effects.get_effect(*visit.asking, effect_id))
     fields = _result_fields(visit, effect.tool)
-    return page(visit, "effect.html", refusal, effect=effect, fields=fields)
+    return page(
+        visit,
+        "effect.html",
+        refusal,
+        effect=effect,
+        fields=fields,
+        undos=undo_offers(*visit.asking, [effect.key]),
+    )
 
 
 @router.get("/operations/effects/<effect_id>")
