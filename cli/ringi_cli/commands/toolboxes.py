@@ -65,8 +65,10 @@ def _print(run: dict[str, Any], as_json: bool) -> None:
         output.print_json(run)
         return
     for ended in run["calls"] if run["ended_at"] else ():
-        for remark in filter(None, (ended["message"], ended["comment"])):
-            output.note(output.text(remark))
+        if ended["message"]:
+            output.note(output.text(ended["message"]))
+        if comment := runs.comment_on(ended):
+            output.show(comment, output.stderr)
         if ended["outcome"] in _DONE:
             output.print_json(ended["result"])
 

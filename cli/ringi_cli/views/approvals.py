@@ -10,7 +10,7 @@ from ringi_cli.views.runs import person
 
 Approval = dict[str, Any]
 
-_MODEL_WORDS = 500
+_MOST_CHARACTERS = 500
 _VOTES = {"approve": "approved", "reject": "rejected", "edit": "edited"}
 
 
@@ -38,15 +38,20 @@ def details(approval: Approval, edited: dict[str, Any] | None = None) -> Table:
         [
             ("Approval", approval["id"]),
             ("Status", output.status(approval["status"])),
+            ("Outcome", _outcome(approval)),
             ("Run", f"{approval['run_id']} ({approval['agent']})"),
             ("Expires", output.moment(approval["expires_at"]) if pending else None),
+            ("Request", _request(approval)),
             _words_of(approval),
             *(("Vote", _vote(vote)) for vote in approval["votes"]),
             ("Needs", needs(approval)),
             ("Requester", person(approval["requester"])),
             *(("Why", _reason(reason)) for reason in approval["reasons"]),
+            *(("Warning", output.text(each, "bold yellow")) for each in warnings(approval)),
             ("Preview", values(approval["preview"]) if approval["preview"] else None),
             ("Before edit", None if original is None else values(original)),
+            ("Summary", _summary(approval)),
+            ("Units", _units(approval)),
             ("Tool", output.text(approval["tool"], "bold")),
             ("Arguments", values(approval["arguments"], "bold")),
             ("Key", approval["key"] and output.exact(approval["key"])[1:-1]),
@@ -66,15 +71,61 @@ def agreed(approval: Approval) -> int:
     return len({vote["user"] for vote in votes if vote["counts"] and vote["decision"] != "reject"})
 
 
+def warnings(approval: Approval) -> list[str]:
+    """What would stop the call from running if it were approved now."""
+    found = []
+    if pause := approval.get("paused"):
+        why = f" ({pause['reason']})" if pause["reason"] else ""
+        found.append(
+            f"An operator has paused the {pause['kind']} {pause['name']}{why}. "
+            "This approval stays pending, and can only be rejected, until the pause ends."
+        )
+    if approval.get("key_taken"):
+        found.append(
+            "Another request has since acted on the same thing. "
+            "Unless that one fails, this call will not run even if you approve it."
+        )
+    return found
+
+
+def _summary(approval: Approval) -> Table | None:
+    if not (summary := approval.get("summary")):
+        return None
+    sentences = dict.fromkeys([summary["en"], summary["ja"]])
+    return output.stacked(*(output.text(each, "bold") for each in sentences))
+
+
+def _units(approval: Approval) -> str | None:
+    units = approval.get("units", {})
+    named = (name for name in approval["arguments"] if name in units)
+    return ", ".join(f"{name} in {units[name]['en']}" for name in named) or None
+
+
+def _outcome(approval: Approval) -> Text | None:
+    if approval["status"] != "approved":
+        return None
+    if not approval.get("outcome"):
+        return output.text("Its record has expired, or was erased.")
+    outcome = output.status(approval["outcome"])
+    return output.joined(outcome, f": {approval['outcome_message']['en']}")
+
+
+def _request(approval: Approval) -> Table | None:
+    words = approval.get("request")
+    return _unchecked("requester", words) if words else None
+
+
 def _words_of(approval: Approval) -> tuple[str, Table | None]:
     words, who = approval["model_says"], "caller" if approval.get("toolbox") else "model"
     heading = f"{who.capitalize()} says"
-    if not words.strip():
-        return heading, None
+    return heading, _unchecked(who, words) if words.strip() else None
+
+
+def _unchecked(who: str, words: str) -> Table:
     label = output.text(f"The {who}'s own words. Nothing has checked them.", "yellow")
     flat = " ".join(words.split())
-    cut = "" if len(flat) <= _MODEL_WORDS else " [cut short: --json has it all]"
-    return heading, output.stacked(label, output.quoted(flat[:_MODEL_WORDS] + cut, "italic"))
+    cut = "" if len(flat) <= _MOST_CHARACTERS else " [cut short: --json has it all]"
+    return output.stacked(label, output.quoted(flat[:_MOST_CHARACTERS] + cut, "italic"))
 
 
 def _vote(vote: dict[str, Any]) -> Text:

@@ -109,12 +109,16 @@ class Progress:
                 self.asked.add(data["id"])
                 approval = self._hints.api.get(f"/v1/approvals/{data['id']}")
                 output.note(by, runs.call_to(asked | approval, runs.WAITS))
+                if summary := approval.get("summary"):
+                    output.note(output.text(summary["en"], "bold"))
                 for hint in self._hints.deciding(approval):
                     output.note(hint)
             case "call":
                 self._running.pop(data["id"], None)
                 self.asked.discard(data["id"])
                 output.note(by, runs.call_line(data))
+                if comment := runs.comment_on(data):
+                    output.show(comment, output.stderr)
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         """No more than fits on the screen, since what has scrolled away cannot be wiped."""

@@ -25,6 +25,13 @@ def call_line(call: dict[str, Any]) -> Text:
     return output.joined(call_to(call, outcome), *(f" ({each})" for each in remarks if each))
 
 
+def comment_on(call: dict[str, Any]) -> Table | None:
+    """What a call's approvers wrote, set off so that it cannot pass for Ringi's own lines."""
+    if not call.get("comment"):
+        return None
+    return output.fields([("Approver's comment", output.quoted(call["comment"], "italic"))])
+
+
 def call_to(call: dict[str, Any], outcome: Text) -> Text:
     tool, arguments = output.text(call["tool"], "bold"), output.exact(call["arguments"])
     # A plan is shown step by step, and each delegation that follows repeats a step's task.
@@ -109,7 +116,7 @@ def turn(run: Run) -> Table:
             ("Run", output.joined(f"{run['id']} ", state(run))),
             ("Prompt", run["prompt"] and output.quoted(run["prompt"], "bold")),
             ("Attached", _attached(run)),
-            *(("Call", call_line(call)) for call in run["calls"]),
+            *(("Call", _with_comment(call)) for call in run["calls"]),
             ("Answer", run["answer"] and output.quoted(run["answer"])),
         ]
     )
@@ -118,6 +125,10 @@ def turn(run: Run) -> Table:
 def print_event(event: dict[str, Any]) -> None:
     where = output.text(f"{event['agent']} {event['step']} {event['mode']}", "dim")
     output.say(where, " ", output.text(event["type"], "bold"), " ", output.exact(event["data"]))
+
+
+def _with_comment(call: dict[str, Any]) -> Table:
+    return output.stacked(*filter(None, [call_line(call), comment_on(call)]))
 
 
 def _attached(run: Run) -> str | None:

@@ -1,6 +1,6 @@
 """A shop's support agent: it looks up orders, searches an FAQ and, with approval, refunds."""
 
-from ringi import Agent, AmountCap, Policy, Review, Rule, SpendCaps, Toolbox
+from ringi import Agent, AmountCap, Policy, Review, Rule, SpendCaps, Text, Toolbox
 from ringi_examples.support.faq import search_faq
 from ringi_examples.support.orders import get_order_status
 from ringi_examples.support.refunds import refund_order
@@ -27,7 +27,13 @@ support = Agent(
             Rule(
                 refund_order,
                 when=lambda args, caller: args.amount > 3000,
-                then=Review("A refund of over 3000 yen needs two approvers.", approvers=2),
+                then=Review(
+                    Text(
+                        en="A refund of over 3000 yen needs two approvers.",
+                        ja="3,000 円を超える返金には、2 人の承認が必要です。",
+                    ),
+                    approvers=2,
+                ),
             )
         ],
         spend=SpendCaps(run_tokens=2_000_000, daily_tokens=100_000_000),

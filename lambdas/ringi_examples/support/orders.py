@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
-from ringi import Call, Caller, ToolError, tool
+from ringi import Call, Caller, Text, ToolError, tool
 from ringi_examples.support.tables import table
 
 
@@ -17,7 +17,8 @@ def _order_id(typed: str) -> str:
         r"#?ORD ?[-‐–—―−ー]? ?([0-9]{1,12})", unicodedata.normalize("NFKC", typed).strip().upper()
     )
     if not match:
-        raise ToolError("invalid_order_id", "An order id looks like ORD-100.")
+        why = Text(en="An order id looks like ORD-100.", ja="注文番号は ORD-100 のような形式です。")
+        raise ToolError("invalid_order_id", why)
     return f"ORD-{match[1]}"
 
 
@@ -50,7 +51,11 @@ def own_order(caller: Caller, order_id: str) -> Order:
     key = {"tenant": caller.tenant, "order_id": order_id}
     item = table("ORDERS_TABLE").get_item(Key=key, ConsistentRead=True).get("Item")
     if not item or item["owner"] != caller.user:
-        raise ToolError("order_not_found", f"The customer has no order {order_id}.")
+        why = Text(
+            en=f"The customer has no order {order_id}.",
+            ja=f"このお客様の注文に {order_id} はありません。",
+        )
+        raise ToolError("order_not_found", why)
     return Order.model_validate(item)
 
 

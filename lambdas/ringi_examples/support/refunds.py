@@ -6,9 +6,19 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from ringi import Call, Checked, Effect, PreconditionFailed, tool
+from ringi import Call, Checked, Effect, PreconditionFailed, Text, tool
 from ringi_examples.support.orders import OrderId, own_order
 from ringi_examples.support.tables import table
+
+YEN = Text(en="yen", ja="円")
+LABELS = {
+    "order_id": Text(en="Order", ja="注文番号"),
+    "amount": Text(en="Amount to refund", ja="返金額"),
+    "owner": Text(en="Customer", ja="購入者"),
+    "order_total_yen": Text(en="Order total", ja="注文金額"),
+    "already_refunded_yen": Text(en="Already refunded", ja="返金済みの額"),
+    "refund_yen": Text(en="This refund", ja="今回の返金額"),
+}
 
 
 class RefundRequest(BaseModel):
@@ -38,9 +48,15 @@ def must_be_refundable(args: RefundRequest, call: Call) -> Checked:
     order = own_order(call.caller, args.order_id)
     refunded = sum(int(payment["amount"]) for payment in _payments(call, order.order_id))
     if not order.refundable or refunded >= order.total:
-        raise PreconditionFailed("not_refundable", f"{order.order_id} cannot be refunded.")
+        why = Text(
+            en=f"{order.order_id} cannot be refunded.", ja=f"{order.order_id} は返金できません。"
+        )
+        raise PreconditionFailed("not_refundable", why)
     if args.amount > (left := order.total - refunded):
-        raise PreconditionFailed("amount_exceeds_order", f"At most {left} yen can be refunded.")
+        why = Text(
+            en=f"At most {left} yen can be refunded.", ja=f"返金できるのは {left:,} 円までです。"
+        )
+        raise PreconditionFailed("amount_exceeds_order", why)
     return Checked(
         preview={
             "order_id": order.order_id,
@@ -49,6 +65,13 @@ def must_be_refundable(args: RefundRequest, call: Call) -> Checked:
             "already_refunded_yen": refunded,
             "refund_yen": args.amount,
         }
+    )
+
+
+def describe_refund(args: RefundRequest, preview: dict[str, Any]) -> Text:
+    return Text(
+        en=f"Refund {args.amount:,} yen on order {args.order_id}",
+        ja=f"注文 {args.order_id} に {args.amount:,} 円を返金",
     )
 
 
@@ -67,6 +90,9 @@ def find_refund(args: RefundRequest, call: Call) -> Refund | None:
         lands_within=timedelta(seconds=15),
     ),
     check=must_be_refundable,
+    summary=describe_refund,
+    labels=LABELS,
+    units=dict.fromkeys(["amount", "order_total_yen", "already_refunded_yen", "refund_yen"], YEN),
 )
 def refund_order(args: RefundRequest, call: Call) -> Refund:
     """Refund an amount of one of the customer's orders. A person must approve it first."""

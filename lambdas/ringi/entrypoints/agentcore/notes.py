@@ -4,9 +4,12 @@ import re
 
 from ringi.entrypoints.agentcore.settings import AgentCoreSettings
 from ringi.loop.agent_run import Language
-from ringi.loop.conversation.markdown import one_line, quoted
+from ringi.loop.conversation.markdown import one_line
 from ringi.wire.calls import CallView
 from ringi.wire.values import Json, JsonObject
+
+# Room for the longest comments, even if many of their characters have to be escaped.
+MAX_COMMENT_CHARACTERS = 12_000
 
 _NOTES = {
     "approval": (
@@ -89,7 +92,8 @@ def outcome(language: Language, call: CallView) -> str:
     if call.edited:
         parts.append(note("edited", language))
     if call.comment:
-        parts.append(note("comment", language, comment=quoted(call.comment)))
+        whole = f"`{one_line(call.comment, MAX_COMMENT_CHARACTERS)}`"
+        parts.append(note("comment", language, comment=whole))
     return " ".join(parts)
 
 

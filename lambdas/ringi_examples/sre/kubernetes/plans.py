@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from ringi import PreconditionFailed, ToolError
+from ringi import PreconditionFailed, Text, ToolError
 from ringi_examples.sre.kubernetes import templates
 from ringi_examples.sre.kubernetes.autoscalers import autoscalers_of, bounds_of, objection
 from ringi_examples.sre.kubernetes.objects import Autoscaler, Deployment, ReplicaSet
@@ -62,7 +62,13 @@ def restart(deployment: Deployment, now: datetime) -> Plan:
     annotations = metadata.get("annotations", {}) | {RESTARTED_AT: now.isoformat()}
     replicas = deployment.spec.replicas
     if not replicas:
-        raise PreconditionFailed("no_change", "The deployment has no replicas to restart.")
+        raise PreconditionFailed(
+            "no_change",
+            Text(
+                en="The deployment has no replicas to restart.",
+                ja="再起動するレプリカがありません。",
+            ),
+        )
     same = {"replicas": replicas, "images": deployment.images}
     return Plan(
         deployment=deployment,
@@ -74,18 +80,36 @@ def restart(deployment: Deployment, now: datetime) -> Plan:
 
 def require_within_bounds(replicas: int, settings: Settings) -> None:
     if not settings.min_replicas <= replicas <= settings.max_replicas:
-        bounds = f"from {settings.min_replicas} to {settings.max_replicas}"
-        raise ToolError("out_of_bounds", f"A deployment may be scaled only to {bounds} replicas.")
+        least, most = settings.min_replicas, settings.max_replicas
+        raise ToolError(
+            "out_of_bounds",
+            Text(
+                en=f"A deployment may be scaled only to from {least} to {most} replicas.",
+                ja=f"レプリカ数は {least} から {most} までです。",
+            ),
+        )
 
 
 def scale(deployment: Deployment, replicas: int, autoscalers: Sequence[Autoscaler]) -> Plan:
     _require_alive(deployment)
     current, own = deployment.spec.replicas, autoscalers_of(deployment, autoscalers)
     if replicas == current:
-        raise PreconditionFailed("no_change", f"The deployment already has {replicas} replicas.")
+        raise PreconditionFailed(
+            "no_change",
+            Text(
+                en=f"The deployment already has {replicas} replicas.",
+                ja=f"レプリカ数はすでに {replicas} です。",
+            ),
+        )
     for each in own:
         if message := objection(each, current, replicas):
-            raise PreconditionFailed("autoscaled", message)
+            raise PreconditionFailed(
+                "autoscaled",
+                Text(
+                    en=message,
+                    ja=f"{each.metadata.name} の自動スケーリングで元に戻されます。",
+                ),
+            )
     then = "may change this later, within its bounds:" if replicas else "is off at 0. Its bounds:"
     notes = [f"{each.metadata.name} {then} {bounds_of(each)}" for each in own]
     return Plan(
@@ -102,12 +126,22 @@ def rollback(deployment: Deployment, revision: int, history: Sequence[ReplicaSet
         kept = ", ".join(str(each.revision) for each in history[:20]) or "none"
         raise PreconditionFailed(
             "revision_not_found",
-            f"There is no revision {revision}. These are kept: {kept}. "
-            "A revision that was rolled back to has a new number.",
+            Text(
+                en=f"There is no revision {revision}. These are kept: {kept}. "
+                "A revision that was rolled back to has a new number.",
+                ja=f"リビジョン {revision} はありません。残っているリビジョン: {kept}。"
+                "ロールバック先になったリビジョンには、新しい番号が付きます。",
+            ),
         )
     template = templates.template_of(target)
     if template == deployment.spec.template:
-        raise PreconditionFailed("no_change", f"The deployment already runs revision {revision}.")
+        raise PreconditionFailed(
+            "no_change",
+            Text(
+                en=f"The deployment already runs revision {revision}.",
+                ja=f"すでにリビジョン {revision} で動いています。",
+            ),
+        )
     before, after = templates.differences(deployment.spec.template, template)
     # Salted with a uid that no result shows, so that a hidden value cannot be guessed from it.
     salted = json.dumps([target.metadata.uid, template], sort_keys=True)
@@ -126,10 +160,19 @@ def rollback(deployment: Deployment, revision: int, history: Sequence[ReplicaSet
 
 def _require_alive(deployment: Deployment) -> None:
     if deployment.metadata.deletion_timestamp:
-        raise PreconditionFailed("being_deleted", "The deployment is being deleted.")
+        raise PreconditionFailed(
+            "being_deleted",
+            Text(en="The deployment is being deleted.", ja="デプロイメントは削除中です。"),
+        )
 
 
 def _require_rolling(deployment: Deployment) -> None:
     _require_alive(deployment)
     if deployment.spec.paused:
-        raise PreconditionFailed("deployment_paused", "The deployment is paused. Resume it first.")
+        raise PreconditionFailed(
+            "deployment_paused",
+            Text(
+                en="The deployment is paused. Resume it first.",
+                ja="デプロイメントは一時停止中です。先に再開してください。",
+            ),
+        )

@@ -11,8 +11,8 @@ from typing import Generic, TypeVar
 
 from pydantic import BaseModel, Field
 
-from ringi import Call, Checked, Effect, PreconditionFailed, ToolError, tool
-from ringi_examples.sre.kubernetes import plans
+from ringi import Call, Checked, Effect, PreconditionFailed, Text, ToolError, tool
+from ringi_examples.sre.kubernetes import plans, wording
 from ringi_examples.sre.kubernetes.arguments import Target
 from ringi_examples.sre.kubernetes.cluster import Cluster, Rejected
 from ringi_examples.sre.kubernetes.deployments import replica_sets
@@ -123,7 +123,13 @@ def _changes_since_approval(deployment: Deployment, call: Call) -> int | None:
 
 
 def _stale() -> ToolError:
-    return ToolError("stale", "The deployment has changed since the preview. Nothing was done.")
+    return ToolError(
+        "stale",
+        Text(
+            en="The deployment has changed since the preview. Nothing was done.",
+            ja="プレビューの後にデプロイメントが変更されたため、何も実行していません。",
+        ),
+    )
 
 
 def _plan_restart(args: Target, deployment: Deployment, cluster: Cluster) -> plans.Plan:
@@ -144,19 +150,40 @@ _scale = Repair("scale", _plan_scale)
 _rollback = Repair("rollback", _plan_rollback)
 
 
-@tool(effect=_restart.effect, check=_restart.check, untrusted=True, timeout=TOOL_TIMEOUT)
+@tool(
+    effect=_restart.effect,
+    check=_restart.check,
+    summary=wording.describe_restart,
+    labels=wording.LABELS,
+    untrusted=True,
+    timeout=TOOL_TIMEOUT,
+)
 def restart_deployment(args: Target, call: Call) -> Repaired:
     """Replace all of a deployment's pods with new ones. A person must approve it first."""
     return _restart.apply(args, call)
 
 
-@tool(effect=_scale.effect, check=_scale.check, untrusted=True, timeout=TOOL_TIMEOUT)
+@tool(
+    effect=_scale.effect,
+    check=_scale.check,
+    summary=wording.describe_scale,
+    labels=wording.LABELS,
+    untrusted=True,
+    timeout=TOOL_TIMEOUT,
+)
 def scale_deployment(args: ScaleRequest, call: Call) -> Repaired:
     """Set how many replicas a deployment has. A person must approve it first."""
     return _scale.apply(args, call)
 
 
-@tool(effect=_rollback.effect, check=_rollback.check, untrusted=True, timeout=TOOL_TIMEOUT)
+@tool(
+    effect=_rollback.effect,
+    check=_rollback.check,
+    summary=wording.describe_rollback,
+    labels=wording.LABELS,
+    untrusted=True,
+    timeout=TOOL_TIMEOUT,
+)
 def rollback_deployment(args: RollbackRequest, call: Call) -> Repaired:
     """Return a deployment to one of its earlier revisions. A person must approve it first."""
     return _rollback.apply(args, call)
