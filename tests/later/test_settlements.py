@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 from datetime import timedelta
 
 import pytest
@@ -9,7 +10,12 @@ import pytest
 from ringi import Failed
 from ringi.core.audit_events import read_trail
 from ringi.core.errors import Refused
+from ringi.entrypoints.triggers import tasks
+from ringi.entrypoints.triggers.trigger import TriggerWiring, fire
 from ringi.entrypoints.webhooks import serve_settlement
+from ringi.gate.ledger.entry import entry_key
+from ringi.gate.ledger.keys import EffectKey
+from ringi.gate.ledger.known_operations import KnownOperations
 from ringi.operations.notifications.messages import TYPES
 from ringi.operations.settlements import Settler
 from tests.later.vendor import WITHIN, Receipt, Vendor, lose_the_answer, pay, receipt
@@ -218,3 +224,47 @@ def test_the_sandbox_raises_what_the_route_would_refuse(desk):
     desk.settle("T-1", happened=True)
     with pytest.raises(Refused, match="contradicted"):
         desk.settle("T-1", happened=False)
+
+
+def test_a_triggers_task_waits_for_the_settlement_even_as_a_repeat(sandbox, vendor, monkeypatch):
+    heard = {}
+    monkeypatch.setattr(tasks, "finish_task", lambda t, out: heard.update({t: json.loads(out)}))
+    monkeypatch.setattr(tasks, "fail_task", lambda t, error, cause: heard.update({t: error}))
+    desk = sandbox(vendor.toolbox, services={"batch": {"tenant": "tenant-a", "trusted": True}})
+    wiring = TriggerWiring(name="Bills", service="batch", target="bills", tool="pay")
+
+    def tell_of(run_id):
+        tasks.answer_waiting(desk._deployment, wiring, "tenant-a", run_id)
+
+    for token in ("first", "repeat"):
+        task = tasks.TaskEvent(token=token, place=[token], message={"invoice": "A", "yen": 1})
+        tasks.serve_task(desk._deployment, wiring, task)
+        desk._engine.run_until_quiet()
+        desk.advance(HOUR)
+        tell_of(fire(desk._deployment, wiring, task.message, [token, task.message]).id)
+    assert heard == {}
+    desk.settle("T-1", happened=True)
+    tell_of(desk.effects()[0].run_id)
+    assert {t: out["outcome"] for t, out in heard.items()} == {
+        "first": "created",
+        "repeat": "replayed",
+    }
+
+
+def test_erasure_leaves_nothing_that_a_settlement_said_and_the_reference_still_settles(desk):
+    pay(desk)
+    send(desk, reference="T-1", result=receipt())
+    send(desk, reference="T-1", result=receipt(receipt_id="R-2"))
+    key = entry_key(EffectKey.parse(desk.effects()[0].key))
+    desk._store.commit([desk._store.get(key).emptied()])
+    assert send(desk, reference="T-1", result=receipt()) == "repeated"
+    assert send(desk, reference="T-1", happened=False, message="R-3 bounced.") == "contradicted"
+    assert not re.search("[RT]-[0-9]", desk._store.get(key).model_dump_json())
+
+
+@pytest.mark.parametrize("overdue", [False, True])
+def test_release_0_1_0_can_neither_be_deployed_nor_read_an_accepted_entry(desk, overdue):
+    pay(desk)
+    desk.advance(WITHIN if overdue else HOUR)
+    entry = desk._store.get(entry_key(EffectKey.parse(desk.effects()[0].key)))
+    assert (entry.format(), desk._store.latest(KnownOperations()).format()) == (2, 2)

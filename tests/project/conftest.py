@@ -10,6 +10,7 @@ from ringi_cli.commands.projects import pin
 from ringi_cli.local import aws
 from tests.harness import deployed
 from tests.kit.mcp_server import Tracker
+from tests.later import manual
 
 
 @pytest.fixture(scope="package")
@@ -18,6 +19,8 @@ def lab(tmp_path_factory):
     folder = shutil.copytree(
         Path(__file__).with_name("lab"), tmp_path_factory.mktemp("lab") / "app"
     )
+    (folder / "webhook.txt").write_text(manual.WEBHOOK)
+    (folder / "grant.txt").write_text(manual.GRANT)
     with LoopbackIssuer() as issuer, Tracker() as tracker:
         pin(tracker.url, ["open_issue"], folder / "own_lab" / "pins.json")
         (folder / "own_lab" / "tracker.txt").write_text(tracker.url)

@@ -88,8 +88,9 @@ def crash_test(
             _quiet_once_struck(saboteur),
         ):
             run = first = _request(sandbox, tool, arguments, caller)
-        if run.calls[0].outcome == "in_doubt":
-            # Long enough for the lease to end, and for the last request to have landed.
+        if run.calls[0].outcome in ("in_doubt", "accepted"):
+            # Long enough for the lease to end, and for the last request to have landed. An
+            # accepted effect's lookup is asked too, as it might wrongly free the key.
             sandbox.advance(tool.timeout + effect.lands_within + timedelta(minutes=2))
             run = sandbox.refresh(run)
         # Asking again for a repeatable effect that is done is a new intent.

@@ -1,4 +1,6 @@
-from aws_cdk import App, CfnOutput, Environment, SecretValue, Stack
+from pathlib import Path
+
+from aws_cdk import App, CfnOutput, Duration, Environment, SecretValue, Stack
 from aws_cdk import aws_cognito as cognito
 from aws_cdk import aws_events as events
 from aws_cdk import aws_kms as kms
@@ -25,12 +27,13 @@ shop = {
     "tenant_claim": "shop",
     "user_prefix": "",
     "back_ends": {"checkout": "tenant-a"},
+    "settles": {"checkout": ["pay_invoice"]},
 }
 one = Ringi(
     stack,
     "One",
     name="one",
-    agents=["own_lab:desk", "own_lab:counter"],
+    agents=["own_lab:desk", "own_lab:counter", "own_lab.bills:bills"],
     services={"orders": {"tenant": "tenant-a"}},
     user_pool=pool,
     pool_tenant_claim="custom:tenant",
@@ -71,4 +74,21 @@ lambda_.Function(
     handler="index.handler",
     code=lambda_.Code.from_inline(BILLING),
 )
+
+webhook = lambda_.Function(
+    stack,
+    "Webhook",
+    function_name="webhook",
+    runtime=lambda_.Runtime.PYTHON_3_14,
+    handler="index.handler",
+    code=lambda_.Code.from_inline(Path(__file__).with_name("webhook.txt").read_text()),
+    timeout=Duration.seconds(30),
+    environment={"BANK_SECRET": secret.secret_arn},
+)
+secret.grant_read(webhook)
+exec(Path(__file__).with_name("grant.txt").read_text(), {"ringi": one, "webhook": webhook})
+bills = one.trigger("Bills", service="orders", toolbox="bills", tool="pay_invoice")
+paying = sfn.DefinitionBody.from_chainable(bills.task(stack, "Pay"))
+machine = sfn.StateMachine(stack, "PayingMachine", definition_body=paying)
+CfnOutput(stack, "Paying", value=machine.state_machine_arn)
 app.synth()
