@@ -95,9 +95,16 @@ class Notifier(Construct):
         console_url: str,
     ) -> None:
         super().__init__(scope, name)
-        self.handler = notifier = runtime.function("notifier", 60, rights.NOTIFIER)
+        summaries = runtime.settings.notification_summaries
+        for_summaries: rights.Rights = [(Table.APPROVALS, ("read",), "approval")]
+        self.handler = notifier = runtime.function(
+            "notifier", 60, [*rights.NOTIFIER, *(for_summaries if summaries else [])]
+        )
         wiring = NotificationWiring(
-            bus=channels.bus.event_bus_name, topic=channels.topic.topic_arn, console_url=console_url
+            bus=channels.bus.event_bus_name,
+            topic=channels.topic.topic_arn,
+            console_url=console_url,
+            summaries=summaries,
         )
         notifier.function.add_environment(NOTIFICATIONS_VARIABLE, wiring.model_dump_json())
         notifier.allow(["events:PutEvents"], [channels.bus.event_bus_arn])

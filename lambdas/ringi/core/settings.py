@@ -139,6 +139,7 @@ class NotificationWiring(Value):
     bus: str
     topic: str
     console_url: str
+    summaries: bool = False
 
 
 class Address(Value):

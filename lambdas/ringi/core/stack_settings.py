@@ -50,6 +50,8 @@ class Settings(Options):
     # Operations that are gone for good, and were not renamed.
     retired_operations: tuple[str, ...] = ()
     tracing: bool = True
+    # A summary quotes a call's arguments, and no erasure can reach a notification that was sent.
+    notification_summaries: bool = False
     # Keeps every seal for audit_days. In compliance mode, not even the account's root can end it.
     seal_lock: Literal["off", "governance", "compliance"] = "off"
 

@@ -1,4 +1,4 @@
-"""What a notification says: ids and a link, and never an argument or a result. Pure."""
+"""What a notification says: ids, a link and, if the deployment asks for it, a summary. Pure."""
 
 import json
 from datetime import UTC, datetime
@@ -35,6 +35,9 @@ HEADLINES = {
         "訂正の確認依頼があります",
     ),
 }
+# A summary quotes arguments. In a chat, these could end its code span, or make a mention or a link,
+# so their full-width forms take their place.
+_NOT_MARKUP = {ord(each): ord(each) + 0xFEE0 for each in "`<>@"}
 
 
 def detail_of(event: Event, root: AgentRun, tool: str, console_url: str) -> JsonObject:
@@ -67,13 +70,17 @@ def for_people(detail: JsonObject) -> JsonObject:
     headlines = HEADLINES[detail["type"]]
     title, link = " / ".join(headlines), detail["url"]
     about = f"{detail['tool']} ({detail['agent']}, {detail['tenant']})"
-    content = {"textType": "client-markdown", "title": title, "description": f"`{about}`\n{link}"}
+    summary = detail.get("summary", {})
+    lines = [*dict.fromkeys(summary[language] for language in sorted(summary)), about]
+    quoted = "".join(f"`{line.translate(_NOT_MARKUP)}`\n" for line in lines)
+    content = {"textType": "client-markdown", "title": title, "description": quoted + link}
+    for_email = "\n".join([title, "", *lines, link, ""])
     # Amazon Q shows only this form.
     for_chat = json.dumps({"version": "1.0", "source": "custom", "content": content})
     return {
         "Subject": f"[Ringi] {headlines[0]}: {detail['tool']}"[:99],
         "MessageStructure": "json",
-        "Message": json.dumps({"default": for_chat, "email": f"{title}\n\n{about}\n{link}\n"}),
+        "Message": json.dumps({"default": for_chat, "email": for_email}),
         "MessageAttributes": {
             name: {"DataType": "String", "StringValue": detail[name]}
             for name in ("tenant", "type", "agent", "tool")

@@ -12,6 +12,7 @@ from ringi.core.aws import client
 from ringi.core.errors import TryAgain
 from ringi.core.settings import NotificationWiring
 from ringi.definitions.agents import all_tools
+from ringi.gate.approvals.record import approval_key
 from ringi.gate.services import CallServices
 from ringi.loop.agent_run import AgentRun, agent_run_key
 from ringi.loop.conversation.turns import read_turn
@@ -92,7 +93,17 @@ def _details(
         detail = detail_of(
             event, root, str(tool) if tool in tools else "unknown", wiring.console_url
         )
+        if wiring.summaries and "approval_id" in detail:
+            detail |= _summary(deployment, event)
         yield detail | _writes(deployment, run) if event.type == "run.ended" else detail
+
+
+def _summary(deployment: CallServices, event: Event) -> JsonObject:
+    approval = deployment.store.get(approval_key(event.tenant, event.call_id or ""))
+    if not approval or approval.call.run_id != event.trail:
+        return {}
+    words = approval.current.description
+    return {"summary": words.summary.model_dump()} if words and words.summary else {}
 
 
 def _writes(deployment: CallServices, run: AgentRun) -> JsonObject:
