@@ -65,6 +65,8 @@ CONSOLE: Rights = [
     *_START_AND_READ_A_RUN,
     (Table.RUNS, ("list",), None),
     (Table.APPROVALS, ("list",), None),
+    # A deputy's vote commits only if their appointment still stands.
+    (Table.APPROVALS, ("check",), "deputy"),
     (Table.CALLS, ("check",), None),
     (Table.LEDGER, ("list", "put"), None),
     (Table.PAUSES, ("put",), None),

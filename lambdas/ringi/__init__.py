@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from ringi.definitions.policy import Deny as Deny
     from ringi.definitions.policy import Policy as Policy
     from ringi.definitions.policy import Rule as Rule
+    from ringi.definitions.stages import Stage as Stage
     from ringi.definitions.toolboxes import Toolbox as Toolbox
     from ringi.definitions.tools.later import Accepted as Accepted
     from ringi.definitions.tools.later import Failed as Failed
@@ -52,6 +53,7 @@ else:
         "definitions.policy": ("Deny", "Policy", "Rule"),
         "definitions.tools.reviews": ("Review",),
         "definitions.tools.original": ("Original",),
+        "definitions.stages": ("Stage",),
         "definitions.toolboxes": ("Toolbox",),
         "definitions.tools.later": ("Accepted", "Failed"),
         "definitions.tools.tool": ("Call", "Checked", "Effect", "anyone", "tool"),

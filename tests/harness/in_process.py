@@ -22,6 +22,7 @@ from ringi.handlers.deployment import Deployment
 from ringi.loop.model.bedrock import Bedrock
 from ringi.testing.account import account
 from ringi.testing.engine import Engine
+from ringi.testing.memory_directory import MemoryDirectory
 from ringi.testing.memory_store import MemoryStore
 from ringi_cli.local.accounts import DEMO_ACCOUNTS
 from ringi_cli.local.model import OfflineModel
@@ -137,6 +138,7 @@ def in_process(agents, *, context=None, function_environment=None):
             bedrock=Bedrock(),
             executions=engine,
             functions=engine,
+            directory=MemoryDirectory(),
         )
         try:
             yield InProcess(engine, model)

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
 from ringi.core.audit_events import Event, actor_of, keyed_digest
-from ringi.gate.approvals.record import Approval, Vote
+from ringi.gate.approvals.progress import Vote
+from ringi.gate.approvals.record import Approval
 from ringi.wire.approvals import Choice
 from ringi.wire.values import JsonObject
 

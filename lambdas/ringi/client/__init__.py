@@ -143,7 +143,7 @@ class Client:
     def decide(
         self,
         approval: Approval,
-        decision: Literal["approve", "reject", "edit"],
+        decision: Literal["approve", "reject", "edit", "send_back"],
         *,
         arguments: dict[str, Any] | None = None,
         comment: str | None = None,

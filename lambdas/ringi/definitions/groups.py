@@ -1,9 +1,16 @@
-"""The Cognito groups that a deployment's definitions name."""
+"""The reviews in a deployment's definitions, and the Cognito groups that they name."""
 
 from collections.abc import Iterable
 
 from ringi.definitions.agents import Agent, reachable_tools
 from ringi.definitions.tools.reviews import Review
+
+
+def reviews_of(agent: Agent) -> list[Review]:
+    """Every review that a call of this agent could be put to."""
+    effects = (tool.effect for tool in reachable_tools(agent).values() if tool.effect)
+    outcomes = [*(rule.then for rule in agent.policy.rules), *(each.again for each in effects)]
+    return [each for each in outcomes if isinstance(each, Review)]
 
 
 def named_groups(agents: Iterable[Agent]) -> list[str]:
@@ -13,9 +20,7 @@ def named_groups(agents: Iterable[Agent]) -> list[str]:
     """
     groups: set[str] = set()
     for agent in agents:
-        effects = (tool.effect for tool in reachable_tools(agent).values() if tool.effect)
-        outcomes = [*(rule.then for rule in agent.policy.rules), *(each.again for each in effects)]
         groups.update(agent.groups)
         groups.update(tool.approver_group for tool in reachable_tools(agent).values())
-        groups.update(each.group for each in outcomes if isinstance(each, Review) and each.group)
+        groups.update(group for review in reviews_of(agent) for group in review.groups)
     return sorted(groups)

@@ -17,7 +17,7 @@ from ringi.definitions.field_checks import (
 from ringi.definitions.limits import AmountCap, Rate, SpendCaps
 from ringi.definitions.tools.descriptions import require_words
 from ringi.definitions.tools.reviews import Review as Review
-from ringi.definitions.tools.tool import Args, Tool
+from ringi.definitions.tools.tool import Args, Tool, anyone
 from ringi.wire.callers import Caller
 from ringi.wire.text import Text
 
@@ -52,6 +52,13 @@ class Rule(Generic[Args]):
         require_type(Tool, "the decorated function itself", tool=self.tool)
         require_type(Review | Deny, "Review(…) or Deny(…)", then=self.then)
         require_function(("args", "caller"), when=self.when)
+        stages = self.then.route or () if isinstance(self.then, Review) else ()
+        named = [stage.name for stage in stages if not stage.group]
+        if named and (not self.tool.declares_check or self.tool.check is anyone):
+            raise DefinitionError(
+                f"The stage {named[0]!r} has no group, so {self.tool.name} needs a check that "
+                f"returns Checked(people={{{named[0]!r}: […]}})."
+            )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,15 +1,15 @@
-"""What an approver may do: read, and approve, reject or edit."""
+"""What an approver may do: read, and approve, reject, send back or edit."""
 
 import uuid
 
-from ringi.core.audit_events import Event, EventType
 from ringi.core.errors import Conflicting, Invalid, NotFound, ToolError
-from ringi.core.identity import same_person
-from ringi.core.storage.store import LostRace, retry_lost_races, unchanged
+from ringi.core.storage.store import Change, LostRace, retry_lost_races, unchanged
 from ringi.definitions.tools.arguments import validate
 from ringi.definitions.tools.tool import AnyTool
-from ringi.gate.approvals import votes
+from ringi.gate import deputies
+from ringi.gate.approvals import events, votes
 from ringi.gate.approvals.descriptions import describe
+from ringi.gate.approvals.progress import Vote
 from ringi.gate.approvals.record import Approval, Version, approval_key
 from ringi.gate.approvals.standings import require_unpaused
 from ringi.gate.calls.record import call_key
@@ -18,6 +18,8 @@ from ringi.gate.calls.sentences import message_in_japanese
 from ringi.gate.calls.tool_requests import DraftRequest, GateServices
 from ringi.gate.grants import waiting_for
 from ringi.gate.policy import Circumstances, Denial, Permit, judge
+from ringi.gate.requirements import People, Requirement, combined
+from ringi.gate.routes import staffed, why_impassable
 from ringi.gate.run_endings import end_run
 from ringi.gate.runs.record import Run, run_key
 from ringi.gate.runs.task_tokens import try_to_wake
@@ -30,9 +32,26 @@ from ringi.wire.values import JsonObject
 def get_approval(deployment: GateServices, caller: Caller, approval_id: str) -> Approval:
     key = approval_key(caller.tenant, approval_id)
     approval = deployment.store.get(key)
-    if not approval or not votes.may_see(caller, approval):
+    if not approval:
         raise NotFound("approval")
-    return approval
+    now = deployment.now()
+    if votes.may_see(caller, approval, now):
+        return approval
+    if votes.may_see(caller, approval, now, deputies.acting_for(deployment, caller)):
+        return approval
+    raise NotFound("approval")
+
+
+def _acts_for(deployment: GateServices, caller: Caller, approval: Approval) -> list[Caller]:
+    return [person for person, _ in _mandates(deployment, caller, approval)]
+
+
+def _mandates(
+    deployment: GateServices, caller: Caller, approval: Approval
+) -> list[tuple[Caller, deputies.Appointment]]:
+    """Someone who may decide in their own right does so, and their appointments are not read."""
+    in_own_right = votes.may_decide(caller, approval, deployment.now())
+    return [] if in_own_right else deputies.mandates(deployment, caller)
 
 
 def decide(
@@ -45,20 +64,26 @@ def decide(
     arguments: JsonObject | None = None,
     comment: str | None = None,
 ) -> Approval:
-    edit = None
+    edit, comment = None, comment if comment and comment.strip() else None
+    if choice == "send_back" and not comment:
+        raise Invalid("comment_required", "Say in a comment what the requester should change.")
     if choice == "edit":
         approval = get_approval(deployment, caller, approval_id)
         judged = _judge_edit(deployment, caller, approval, arguments)
         canonical = judged.args.canonical if isinstance(judged, Permit) else None
-        if votes.is_repeat(approval, caller, choice, digest, canonical, deployment.now()):
+        if votes.is_repeated_edit(approval, caller, digest, canonical, deployment.now()):
             edit = approval.current
         elif canonical == approval.current.arguments and votes.is_current(approval, digest):
             choice = "approve"
         else:
-            votes.require_open(approval, caller, digest, deployment.now())
+            acts_for = _acts_for(deployment, caller, approval)
+            votes.require_open(approval, caller, digest, deployment.now(), acts_for)
             edit = _checked_edit(deployment, approval, judged)
-    approval, run = _store_vote(deployment, caller, approval_id, choice, digest, edit, comment)
-    if not run.approvals:
+    approval, run, has_new_expiry = _store_vote(
+        deployment, caller, approval_id, choice, digest, edit, comment
+    )
+    # The execution waits until the expiry that it last read, so it must hear of a new stage's.
+    if has_new_expiry or not run.approvals:
         try_to_wake(deployment, run)
     return approval
 
@@ -68,7 +93,8 @@ def try_edit(
 ) -> Version:
     """Preview an edit: the call with its defaults filled in and checked. No vote is stored."""
     approval = get_approval(deployment, caller, approval_id)
-    votes.require_open(approval, caller, digest, deployment.now())
+    acts_for = _acts_for(deployment, caller, approval)
+    votes.require_open(approval, caller, digest, deployment.now(), acts_for)
     judged = _judge_edit(deployment, caller, approval, arguments)
     return _checked_edit(deployment, approval, judged)
 
@@ -96,14 +122,25 @@ def _store_vote(
     digest: str,
     edit: Version | None,
     comment: str | None,
-) -> tuple[Approval, Run]:
+) -> tuple[Approval, Run, bool]:
+    """The approval and its run afterwards, and whether the approval's expiry has moved."""
     approval, now = get_approval(deployment, caller, approval_id), deployment.now()
     key = run_key(caller.tenant, approval.call.run_id)
     if not (run := deployment.store.get(key)):
         raise NotFound("approval")
-    if votes.is_repeat(approval, caller, choice, digest, edit.arguments if edit else None, now):
-        return approval, run
-    votes.require_open(approval, caller, digest, now)
+    mandates = _mandates(deployment, caller, approval)
+    acts_for = [person for person, _ in mandates]
+    vote = Vote(
+        by=caller,
+        choice=choice,
+        at=now,
+        version=len(approval.versions) - 1,
+        comment=comment,
+        on_behalf_of=votes.acting_as(caller, approval, now, acts_for),
+    )
+    if votes.is_repeat(approval, vote, digest, edit.arguments if edit else None, acts_for):
+        return approval, run, False
+    votes.require_open(approval, caller, digest, now, acts_for)
     if deployment.options.is_before_a_restore(run.requested_at):
         end_run(deployment, run_key(run.tenant, run.root_id), "cancelled", "restored")
         raise Conflicting("withdrawn", "A restore from backup has made this approval void.")
@@ -111,25 +148,21 @@ def _store_vote(
         require_unpaused(deployment.store, approval)
     if approval.id not in run.approvals:
         raise LostRace("The approval was closed between the two reads")
-    decided = votes.voted(approval, caller, choice, now, comment, edit)
-    if decided.status != "pending":
+    decided = votes.voted(approval, vote, edit, run.must_end_at)
+    if decided.status != "pending" or decided.is_routed:
         others = [approval_key(caller.tenant, other) for other in run.approvals]
         found = deployment.store.read(other for other in others if other != approval.key())
-        run = waiting_for(deployment, run, list(filter(None, map(found.get, others))))
+        latest = (decided if key == approval.key() else found.get(key) for key in others)
+        run = waiting_for(deployment, run, [a for a in latest if a and a.status == "pending"])
     # Write the run even if it is unchanged, so that this commit fails if the run was cancelled
     # after we read it.
-    deployment.commit([decided, run, *_events(deployment, decided, caller, choice)])
-    return decided, run
-
-
-def _events(deployment: GateServices, decided: Approval, by: Caller, choice: Choice) -> list[Event]:
-    kinds: list[EventType] = ["approval.edited"] if choice == "edit" else []
-    if decided.status == "rejected":
-        kinds.append("approval.rejected")
-    elif decided.status == "approved":
-        own = same_person(by, decided.requester)
-        kinds.append("approval.confirmed_by_requester" if own else "approval.approved")
-    return [decided.event(kind, deployment.now(), by) for kind in kinds or ["approval.voted"]]
+    changes: list[Change] = [decided, run]
+    appointment = next((each for person, each in mandates if person == vote.on_behalf_of), None)
+    if appointment:
+        changes.append(unchanged(appointment))
+    recorded = events.of_vote(approval, decided, appointment.id if appointment else None)
+    deployment.commit([*changes, *recorded])
+    return decided, run, decided.expires_at != approval.expires_at
 
 
 @retry_lost_races
@@ -162,8 +195,27 @@ def _checked_edit(deployment: GateServices, approval: Approval, judged: Permit |
         arguments=judged.args.canonical,
         preview=checked.preview,
         description=describe(tool, judged.args, checked.preview),
-        requirement=judged.required or approval.current.requirement,
+        requirement=_after_an_edit(deployment, approval, judged.required, checked.people),
     )
+
+
+def _after_an_edit(
+    deployment: GateServices, approval: Approval, judged: Requirement | None, people: People
+) -> Requirement:
+    """Where there is a route, an edit can add stages to the original call's, and removes none.
+
+    Otherwise a manager could lower an amount just enough to leave finance out.
+    """
+    original = approval.versions[0].requirement
+    if not (original.is_route or (judged and judged.is_route)):
+        return judged or (original if approval.is_routed else approval.current.requirement)
+    edited = [staffed(deployment, judged, people, approval.requester)] if judged else []
+    # The original's route stands in for the default group, as it did before the edit.
+    edited = [each for each in edited if not each.is_default]
+    required = combined([original, *edited])
+    if refusal := why_impassable(required):
+        raise _refused_edit(refusal)
+    return required
 
 
 def _entity_of(tool: AnyTool, approval: Approval) -> str:

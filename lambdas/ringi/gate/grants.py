@@ -4,7 +4,9 @@ from dataclasses import dataclass, field, replace
 
 from ringi.core.storage.store import Change, retry_lost_races
 from ringi.definitions.tools.arguments import Arguments
+from ringi.gate.approvals import events
 from ringi.gate.approvals.descriptions import describe
+from ringi.gate.approvals.earlier import note_requests
 from ringi.gate.approvals.holds import Approved
 from ringi.gate.approvals.record import Approval, Version, approval_key
 from ringi.gate.approvals.votes import satisfies
@@ -20,8 +22,10 @@ from ringi.gate.calls.results import (
     watched,
 )
 from ringi.gate.limits.breakers import Circuit
-from ringi.gate.policy import Denial, Requirement, judge
+from ringi.gate.policy import Denial, judge
 from ringi.gate.proposals import circumstances_of
+from ringi.gate.requirements import Requirement
+from ringi.gate.routes import staffed, why_impassable
 from ringi.gate.runs.record import Run, referenced_run
 from ringi.gate.services import CallServices
 from ringi.gate.undos import announce_undo
@@ -31,6 +35,12 @@ from ringi.gate.undos import announce_undo
 GRANT_SECONDS = 3600
 # How often the reconciler checks a waiting run, in case its execution has died unnoticed.
 LOOK_IN_SECONDS = 900
+SENT_BACK = unsuccessful(
+    "sent_back",
+    "sent_back",
+    "An approver sent this call back, and it did not run. Their comment says what to change. "
+    "Tell the user. It may be asked for again once that is done.",
+)
 
 
 @dataclass(frozen=True)
@@ -61,6 +71,8 @@ class _Case:
     approval: Approval | None
     # The end of the run's working time. A call that needs no approval must start before it.
     working_until: float
+    # When the last of the step's approvals closed. No call of the step could start before that.
+    waited_until: float
 
 
 @retry_lost_races
@@ -89,6 +101,9 @@ def pass_gate(deployment: CallServices, reference: str, step: int) -> Verdict:
     used_ms = run.working_ms + sum(report.working_ms for report in reports.values())
     working_until = now + ((agent.policy.timeout_ms if agent else 0) - used_ms) / 1000
 
+    asked = filter(None, (found.get(approval_key(ref.tenant, ref.id)) for ref in refs))
+    waited_until = max((min(a.decided_at or now, a.expires_at) for a in asked), default=now)
+
     changes: list[Change] = []
     pending: list[Approval] = []
     granted: list[CallRecord] = []
@@ -110,6 +125,7 @@ def pass_gate(deployment: CallServices, reference: str, step: int) -> Verdict:
             findings=report.findings,
             approval=found.get(approval_key(ref.tenant, ref.id)),
             working_until=working_until,
+            waited_until=waited_until,
         )
         match call if call.grant else _next_for(deployment, case, now):
             case CallRecord() as ready:
@@ -117,7 +133,7 @@ def pass_gate(deployment: CallServices, reference: str, step: int) -> Verdict:
             case Approval() as approval:
                 pending.append(approval)
                 if not approval.revision:
-                    changes += [approval, _requested(approval, now)]
+                    changes += [approval, events.requested(approval, now)]
             case Result() as refusal:
                 changes += _refuse(case, refusal, now)
 
@@ -136,6 +152,7 @@ def pass_gate(deployment: CallServices, reference: str, step: int) -> Verdict:
         granted = [approved[c.ref].released() if c.ref in approved else c for c in granted]
         changes += [call for call in granted if call != found.get(call.key())]
     if changes or held_until != run.held_until:
+        note_requests(deployment, (each for each in pending if not each.revision))
         deployment.commit([waiting_for(deployment, run, pending, held_until), *changes])
     if wait_until := min((approval.expires_at for approval in pending), default=held_until):
         return Verdict(wait_until=wait_until, waiting=run, approvals=pending)
@@ -153,6 +170,7 @@ def waiting_for(
     ends = [each.expires_at for each in pending] + ([held_until] if held_until else [])
     since = min(now + LOOK_IN_SECONDS, *ends) if ends else now
     reminders = [each.remind_at for each in pending if not each.reminded]
+    reminders += filter(None, (each.escalates_at for each in pending))
     return run.but(
         status="waiting" if ends else "running",
         approvals=tuple(approval.id for approval in pending),
@@ -172,6 +190,8 @@ def _next_for(deployment: CallServices, case: _Case, now: float) -> CallRecord |
                 message = "An approver rejected this call. It did not run."
                 comment = approval.votes[-1].comment
                 return unsuccessful("rejected", "rejected", message).but(comment=comment)
+            case "sent_back":
+                return SENT_BACK.but(comment=approval.votes[-1].comment)
             case "expired" | "withdrawn":
                 message = "Nobody approved this call in time. It did not run."
                 return unsuccessful("expired", "approval_expired", message)
@@ -188,7 +208,7 @@ def _next_for(deployment: CallServices, case: _Case, now: float) -> CallRecord |
         if judged.required and not satisfies(approval, judged.required):
             return DEFINITION_CHANGED
         grant = Grant(
-            use_by=approval.expires_at + GRANT_SECONDS,
+            use_by=max(approval.expires_at, case.waited_until) + GRANT_SECONDS,
             version=version,
             approval_id=approval.id,
             approved_digest=approval.call_digest(),
@@ -196,7 +216,8 @@ def _next_for(deployment: CallServices, case: _Case, now: float) -> CallRecord |
         )
         return announce_undo(deployment, call) or call.but(arguments=arguments, grant=grant)
     if judged.required:
-        return _ask(deployment, case, judged.args, judged.required, now)
+        required = staffed(deployment, judged.required, case.findings.people, call.caller)
+        return why_impassable(required) or _ask(deployment, case, judged.args, required, now)
     if case.working_until <= now:
         return OUT_OF_TIME
     grant = Grant(use_by=case.working_until, version=version)
@@ -218,7 +239,7 @@ def _ask(
         requirement=required,
         description=describe(tool, args, preview),
     )
-    return Approval(
+    approval = Approval(
         call=call.ref,
         agent=call.agent,
         root_id=case.run.root_id if case.run.ancestors else None,
@@ -231,14 +252,7 @@ def _ask(
         created_at=now,
         expires_at=max(now, min(now + seconds, case.run.must_end_at)),
     )
-
-
-def _requested(approval: Approval, now: float) -> Change:
-    required = approval.current.requirement
-    reasons = ",".join(reason.code for reason in required.reasons)
-    return approval.event(
-        "approval.requested", now, approval.requester, approvers=required.approvers, reasons=reasons
-    )
+    return approval.with_its_stage_opened(case.run.must_end_at) if required.is_route else approval
 
 
 def _refuse(case: _Case, refusal: Result, now: float) -> list[Change]:

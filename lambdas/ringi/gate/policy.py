@@ -6,17 +6,19 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from ringi.core.errors import ToolError
+from ringi.core.identity import APPROVERS
 from ringi.definitions.policy import Deny, Policy, Review, Rule
 from ringi.definitions.tools.arguments import Arguments, validate
 from ringi.definitions.tools.tool import AnyTool
 from ringi.gate.calls.reports import Repetition
 from ringi.gate.calls.results import NOT_ALLOWED, Result, denied, errored
+from ringi.gate.requirements import RequiredStage, Requirement, combined
 from ringi.gate.services import CallServices
 from ringi.wire.approvals import Reason
 from ringi.wire.callers import Caller
 from ringi.wire.codes import RelayedCode
 from ringi.wire.text import japanese_of
-from ringi.wire.values import Json, Value
+from ringi.wire.values import Json
 
 # The source of untrusted text for a call to a toolbox.
 OUTSIDE_CALLER = "an outside caller"
@@ -24,17 +26,6 @@ _REPETITIONS: dict[Repetition, str] = {
     "again": "This has already been done to the same thing.",
     "redo": "This was done before, and a model or an outside caller then reversed it.",
 }
-
-
-class Requirement(Value):
-    """Who must agree: `approvers` people who are each in all of `groups`, or the requester."""
-
-    approvers: int
-    groups: tuple[str, ...]
-    by_requester: bool
-    # The requester's own confirmation is also enough.
-    or_requester: bool = False
-    reasons: tuple[Reason, ...]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -105,36 +96,56 @@ def evaluate(
     if not (reasons := _reasons(policy, tool, args, given, list(reviews.values()))):
         return Permit("unattended" if tool.name in policy.unattended else "default", args)
     # The rule that asks for the most people decides, and otherwise the first reason.
-    strictest = max(reviews, key=lambda name: reviews[name].approvers, default=None)
+    strictest = max(reviews, key=lambda name: _people_asked(reviews[name]), default=None)
     rule = strictest or _gate_of(policy, tool.name) or reasons[0].code
     if tool.is_plan:
         # A plan authorises no write, so its requester may confirm it.
         required = Requirement(
-            approvers=1,
-            groups=(tool.approver_group,),
-            by_requester=False,
+            stages=(RequiredStage.of_groups([tool.approver_group]),),
             or_requester=True,
             reasons=tuple(reasons),
         )
         return Permit(rule, args, required)
 
-    counts = [1, *(review.approvers for review in reviews.values())]
     asserted = given.caller.identity == "asserted"
     if asserted:
-        counts.append(approvers_for_asserted)
         message = "The requester's identity was stated, not verified. It could be an approver."
         reasons.append(Reason(code="asserted_requester", message=message))
     # A service has no person behind it who could confirm.
     can_confirm = not asserted and given.caller.identity != "service"
     by_requester = tool.name in policy.self_confirmed and not reviews and can_confirm
-    groups = {tool.approver_group, *(review.group for review in reviews.values() if review.group)}
+    fewest = approvers_for_asserted if asserted else 1
+    stages = _stages(tool, list(reviews.values()), fewest)
     required = Requirement(
-        approvers=max(counts),
-        groups=() if by_requester else tuple(sorted(groups)),
+        stages=(RequiredStage.of_groups(()),) if by_requester else stages,
         by_requester=by_requester,
         reasons=tuple(reasons),
     )
     return Permit(rule, args, required)
+
+
+def _stages(tool: AnyTool, reviews: list[Review], fewest: int) -> tuple[RequiredStage, ...]:
+    """Every route that matched, and then one plain stage for all that a route does not replace.
+
+    A route replaces only the default group. At least `fewest` people must agree in all.
+    """
+    routes = [
+        Requirement(stages=tuple(map(RequiredStage.declared, review.route)), reasons=())
+        for review in reviews
+        if review.route
+    ]
+    routed = combined(routes).stages if routes else ()
+    plain = [review for review in reviews if not review.route]
+    short = fewest - sum(stage.approvers for stage in routed)
+    if routed and not plain and tool.approver_group == APPROVERS and short <= 0:
+        return routed
+    groups = [tool.approver_group, *(review.group for review in plain if review.group)]
+    approvers = max([1, short, *(review.approvers for review in plain)])
+    return (*routed, RequiredStage.of_groups(groups, approvers))
+
+
+def _people_asked(review: Review) -> int:
+    return sum(stage.approvers for stage in review.route) if review.route else review.approvers
 
 
 def always_waits(policy: Policy, tool: str) -> bool:

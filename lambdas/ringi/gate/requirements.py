@@ -5,6 +5,7 @@ from typing import Any, Self
 
 from pydantic import model_serializer, model_validator
 
+from ringi.core.identity import APPROVERS
 from ringi.definitions.stages import Stage
 from ringi.wire.approvals import Reason
 from ringi.wire.values import JsonObject, Value
@@ -70,9 +71,22 @@ class Requirement(Value):
         return len(self.stages) > 1 or not self.stages[0].plain
 
     @property
+    def is_default(self) -> bool:
+        """Whether it asks only for one member of `approvers`, and no rule asked for that."""
+        by_rule = any(reason.code == "rule" for reason in self.reasons)
+        return not by_rule and self.stages == (RequiredStage.of_groups([APPROVERS]),)
+
+    @property
     def approvers(self) -> int:
         """How many different people must agree in all."""
         return sum(stage.approvers for stage in self.stages)
+
+    @property
+    def groups(self) -> set[str]:
+        """Every group whose members could come to decide one of its stages."""
+        further = (stage.escalation.to for stage in self.stages if stage.escalation)
+        named = (group for stage in self.stages for group in (*stage.groups, stage.fallback))
+        return {*filter(None, named), *further}
 
     def with_people(self, people: People) -> Self:
         """Fill each stage that has no group, and no people yet, with those under its name."""

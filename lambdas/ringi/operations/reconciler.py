@@ -6,6 +6,7 @@ from contextlib import suppress
 from ringi.core.storage.records import DUE, Key, R, position
 from ringi.core.storage.store import LostRace
 from ringi.core.telemetry import log_error
+from ringi.gate.approvals.events import with_due_notices
 from ringi.gate.approvals.record import approval_key
 from ringi.gate.calls.tool_requests import GateServices, SettleRequest
 from ringi.gate.grants import LOOK_IN_SECONDS, waiting_for
@@ -121,12 +122,9 @@ def _repair_run(deployment: GateServices, run: AgentRun) -> None:
     statuses = {approval.status_at(deployment.now()) for approval in approvals}
     if statuses == {"pending"} and not is_about_to_expire(deployment, run):
         now = deployment.now()
-        due = [a.but(reminded=True) for a in approvals if not a.reminded and now >= a.remind_at]
-        updated = {approval.id: approval for approval in (*approvals, *due)}
-        reminders = [approval.event("approval.expiring", now) for approval in due]
+        told = [with_due_notices(approval, now) for approval in approvals]
+        changes = [change for each, events in told if events for change in (each, *events)]
         with suppress(LostRace):
-            deployment.commit(
-                [waiting_for(deployment, run, list(updated.values())), *due, *reminders]
-            )
+            deployment.commit([waiting_for(deployment, run, [each for each, _ in told]), *changes])
     else:
         wake(deployment, run)

@@ -7,6 +7,7 @@ from ringi.core.errors import DefinitionError
 from ringi.core.settings import MODEL_ID_PATTERN
 from ringi.core.stack_settings import Settings
 from ringi.definitions.agents import Agent, allowed_tools
+from ringi.definitions.groups import reviews_of
 from ringi.definitions.tools.schema import input_schema
 from ringi.loop.model.prices import price_of
 
@@ -47,11 +48,28 @@ def check_agents(agents: Iterable[Agent], settings: Settings) -> None:
                     "Add one to the `prices` setting, or cap tokens."
                 )
         seconds = timeout.total_seconds() if timeout else settings.approval_timeout_seconds
-        if seconds >= settings.conversation_days * 86_400:
-            raise DefinitionError(
-                f"An approval of {agent.name} could outlast its conversation. "
-                "Shorten the approval timeout, or raise conversation_days."
-            )
+        _check_wait(agent, seconds, settings)
+        for stage in (each for review in reviews_of(agent) for each in review.route or ()):
+            lasts = stage.timeout.total_seconds() if stage.timeout else seconds
+            _check_wait(agent, lasts, settings)
+            if stage.escalate_after and stage.escalate_after.total_seconds() >= lasts:
+                raise DefinitionError(
+                    f"The stage {stage.name!r} of {agent.name} would expire before it escalates. "
+                    "Give it a timeout that is longer than its escalate_after."
+                )
+
+
+def _check_wait(agent: Agent, seconds: float, settings: Settings) -> None:
+    if seconds >= settings.conversation_days * 86_400:
+        raise DefinitionError(
+            f"An approval of {agent.name} could outlast its conversation. "
+            "Shorten the approval timeout, or raise conversation_days."
+        )
+    if seconds >= LONGEST_WAIT_DAYS * 86_400:
+        raise DefinitionError(
+            f"An approval of {agent.name} could outlast its execution. Keep approval_timeout "
+            f"and approval_timeout_seconds under {LONGEST_WAIT_DAYS} days."
+        )
         if seconds >= LONGEST_WAIT_DAYS * 86_400:
             raise DefinitionError(
                 f"An approval of {agent.name} could outlast its execution. Keep approval_timeout "

@@ -13,9 +13,11 @@ from ringi.core.stack_settings import validated_settings
 from ringi.definitions.agents import Agent, all_tools, allowed_tools, with_delegates
 from ringi.definitions.catalog import Catalog
 from ringi.entrypoints.api.approvals import approval_view
+from ringi.entrypoints.api.deputies import deputy_view
 from ringi.entrypoints.api.effects import EffectView, effect_view
 from ringi.entrypoints.api.runs import run_view
-from ringi.gate import decisions
+from ringi.gate import decisions, deputies
+from ringi.gate.approvals import votes
 from ringi.gate.ledger.claim_names import NameKind, claim_name
 from ringi.handlers.deployment import Deployment
 from ringi.loop.conversation.turns import read_turn
@@ -31,10 +33,12 @@ from ringi.operations.settings_checks import check_agents
 from ringi.operations.undos import request_undo
 from ringi.testing.account import account
 from ringi.testing.engine import Engine
+from ringi.testing.memory_directory import MemoryDirectory
 from ringi.testing.memory_store import MemoryStore
 from ringi.testing.scripts import Script
 from ringi.wire.approvals import ApprovalView, Choice
 from ringi.wire.callers import Caller
+from ringi.wire.deputies import DeputyView
 from ringi.wire.runs import RunView
 from ringi.wire.settlements import SettlementView
 from ringi.wire.values import JsonObject
@@ -55,6 +59,7 @@ class Sandbox:
         chosen = validated_settings(settings)
         check_agents(with_delegates(self._listed).values(), chosen)
         self._options, self._engine = chosen.options(), Engine()
+        self._directory = MemoryDirectory(issuer.user_prefix for issuer in chosen.issuers or ())
         self._approvers = (f"approver-{number}" for number in itertools.count(1))
 
     def __enter__(self) -> Self:
@@ -69,6 +74,7 @@ class Sandbox:
             bedrock=engine.model,
             executions=engine,
             functions=engine,
+            directory=self._directory,
         )
         return self
 
@@ -149,6 +155,32 @@ class Sandbox:
         self, run: RunView, comment: str | None = None, *, by: Caller | None = None
     ) -> RunView:
         return self._decide(run, "reject", by, comment=comment)
+
+    def send_back(self, run: RunView, comment: str, *, by: Caller | None = None) -> RunView:
+        """Ends each call that waits as `sent_back`. The model hears the comment."""
+        return self._decide(run, "send_back", by, comment=comment)
+
+    def name_deputy(
+        self, person: Caller, deputy: Caller, period: timedelta, *, by: Caller | None = None
+    ) -> DeputyView:
+        """From now, `deputy` may decide for `person`. Pass `by` to have an operator name them."""
+        self._directory.add(person)
+        named = deputies.name_deputy(
+            self._deployment,
+            by or person,
+            user=person.user,
+            deputy=deputy.user,
+            starts_at=None,
+            ends_at=self._engine.now() + period.total_seconds(),
+        )
+        return deputy_view(named, self._engine.now())
+
+    def end_deputy(self, person: Caller) -> None:
+        deputies.end_deputy(self._deployment, person, None)
+
+    def update_user(self, person: Caller, *, enabled: bool = True) -> None:
+        """Changes what the user pool says of a person: their groups, or that they have left."""
+        (self._directory.add if enabled else self._directory.remove)(person)
 
     def edit(
         self,
@@ -254,6 +286,13 @@ class Sandbox:
     def _someone_for(self, approval: ApprovalView) -> Caller:
         if approval.by_requester or approval.or_requester:
             return _in_person(approval.requester)
+        stored = decisions.get_approval(
+            self._deployment, _in_person(approval.requester), approval.id
+        )
+        for name in stored.progress.deciders.people:
+            named = Caller(tenant=approval.requester.tenant, user=name)
+            if votes.awaits(named, stored, self._engine.now()):
+                return named
         groups = tuple(approval.approver_groups)
         return Caller(tenant=approval.requester.tenant, user=next(self._approvers), groups=groups)
 

@@ -12,8 +12,10 @@ from ringi.wire.text import Text
 from ringi.wire.tolerance import Extensible, ResponseBody
 from ringi.wire.values import JsonObject, Value
 
-ApprovalStatus = Literal["pending", "approved", "rejected", "expired", "withdrawn"]
-Choice = Literal["approve", "reject", "edit"]
+ApprovalStatus = Literal["pending", "approved", "rejected", "sent_back", "expired", "withdrawn"]
+Choice = Literal["approve", "reject", "edit", "send_back"]
+# `stopped` is the stage that was open when the approval ended without everyone's agreement.
+StageState = Literal["done", "open", "ahead", "stopped"]
 ReasonCode = Literal[
     "human_approval",
     "rule",
@@ -48,8 +50,36 @@ class VoteView(BaseModel):
     decision: Extensible[Choice]
     at: datetime
     comment: str | None
-    # False once an edit has voided it.
+    # False once an edit has voided it, and for an edit by someone whose stage is not the first.
     counts: bool
+    # An edit came after it.
+    voided: bool = False
+    stage: str | None = None
+    # For a deputy's vote: the person whom they stood in for.
+    on_behalf_of: str | None = None
+
+
+class StageView(BaseModel):
+    name: str
+    state: Extensible[StageState]
+    approvers: int
+    groups: list[str] = Field(description="Each approver must be in all of these.")
+    people: list[str] = Field(description="Those whom the tool's check named.")
+    fallback: str | None = Field(description="The group that decides because they are too few.")
+    agreed: list[str]
+    escalate_to: str | None
+    escalates_at: datetime | None = Field(description="Known once the stage has opened.")
+    escalated: bool
+
+
+class EarlierRequest(BaseModel):
+    id: str
+    requester: str
+    status: Extensible[ApprovalStatus]
+    tool: str
+    arguments: JsonObject
+    created_at: datetime
+    votes: list[VoteView]
 
 
 class ApprovalView(ResponseBody):
@@ -69,8 +99,8 @@ class ApprovalView(ResponseBody):
     reasons: list[Reason]
     untrusted_sources: list[str]
     model_says: str = Field(description="The model's or the caller's words. Nothing checks them.")
-    approvers_needed: int
-    approver_groups: list[str]
+    approvers_needed: int = Field(description="In all of its stages together.")
+    approver_groups: list[str] = Field(description="Those of the open stage, or of the last one.")
     by_requester: bool
     or_requester: bool = Field(description="The requester may decide too, as for a plan.")
     votes: list[VoteView]
@@ -80,6 +110,18 @@ class ApprovalView(ResponseBody):
     expires_at: datetime
     decided_at: datetime | None
     erased: bool
+    stage: str | None = Field(default=None, description="The open stage's name, while pending.")
+    route: list[StageView] = Field(default=[], description="Every stage, in order.")
+    awaits_you: bool = Field(default=False, description="This reader's approval would count now.")
+    on_behalf_of: str | None = Field(
+        default=None, description="The person for whom this reader would decide, as their deputy."
+    )
+    your_vote_voided: bool = Field(
+        default=False, description="An edit voided this reader's vote, and they have cast no other."
+    )
+    earlier: list[EarlierRequest] | None = Field(
+        default=None, description="Earlier requests on the entity, newest first. None in a list."
+    )
     undoes: str | None = Field(default=None, description="For an undo: the original's key.")
     earlier_effects: list[EarlierEffect] = Field(
         default=[], description="Those that the call would follow, or the one that it would undo."

@@ -13,6 +13,7 @@ Outcome = Literal[
     "conflict",
     "denied",
     "rejected",
+    "sent_back",
     "expired",
     "error",
     "in_doubt",

@@ -5,7 +5,7 @@ is untrusted.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Any, ClassVar, TypedDict, Unpack
 
@@ -104,7 +104,7 @@ def external_tool_fields(
         # Anything but Checked or None is passed on as it is, and is then refused as for any tool.
         if not (keyed_by_run and isinstance(checked, Checked | None)):
             return checked
-        return Checked(preview=checked.preview if checked is not None else {}, version=call.run_id)
+        return replace(checked or Checked(), version=call.run_id)
 
     return made_tool(
         name=name,

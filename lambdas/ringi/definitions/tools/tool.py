@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
 from pathlib import Path
@@ -80,6 +80,8 @@ class Checked:
     preview: Mapping[str, Any] = field(default_factory=dict)
     # For a repeatable effect: the entity's present version.
     version: str | int | None = None
+    # For each stage of a route that has no group: the user names of those who may decide it.
+    people: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
 
 Check = Callable[[Any, Call], Checked | Awaitable[Checked | None] | None]

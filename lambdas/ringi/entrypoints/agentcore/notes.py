@@ -42,6 +42,7 @@ _OUTCOMES = {
     "created": _DONE,
     "replayed": ("Already done earlier", "以前に実行済み"),
     "rejected": ("Rejected, and not done", "却下（未実行）"),
+    "sent_back": ("Sent back, and not done", "差し戻し（未実行）"),
     "expired": ("Not approved in time, and not done", "承認期限切れ（未実行）"),
     "pending": ("Under way", "処理中"),
     "accepted": ("Accepted, and under way", "受付済み（処理中）"),

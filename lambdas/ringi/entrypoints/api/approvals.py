@@ -9,7 +9,8 @@ from pydantic_core import PydanticCustomError
 
 from ringi.entrypoints.api.common import Body, Id, asking, moment
 from ringi.entrypoints.api.earlier_effects import earlier_effects
-from ringi.gate import decisions
+from ringi.entrypoints.api.route_views import earlier_views, stage_views, vote_views
+from ringi.gate import decisions, deputies
 from ringi.gate.approvals import votes
 from ringi.gate.approvals.descriptions import Description
 from ringi.gate.approvals.reasons import reasons_of
@@ -18,7 +19,7 @@ from ringi.gate.approvals.standings import Standing, read_standings
 from ringi.gate.calls.sentences import sentence_of
 from ringi.gate.calls.tool_requests import GateServices
 from ringi.loop.conversation.requests import read_requests
-from ringi.wire.approvals import ApprovalView, Choice, PauseView, VoteView
+from ringi.wire.approvals import ApprovalView, Choice, PauseView
 from ringi.wire.callers import Caller
 from ringi.wire.values import JsonObject
 
@@ -39,17 +40,29 @@ class Decision(Body):
 
 
 def approval_view(deployment: GateServices, caller: Caller, approval: Approval) -> ApprovalView:
-    return views_of(deployment, caller, [approval])[0]
+    [view] = views_of(deployment, caller, [approval])
+    return view.model_copy(update={"earlier": earlier_views(deployment, caller, approval)})
 
 
 def views_of(
-    deployment: GateServices, caller: Caller, approvals: Sequence[Approval]
+    deployment: GateServices,
+    caller: Caller,
+    approvals: Sequence[Approval],
+    acts_for: Sequence[Caller] | None = None,
 ) -> list[ApprovalView]:
-    """Reads what the views need in batches, so use it for any list."""
+    """Reads what the views need in batches, so use it for any list.
+
+    Pass `acts_for` if you have already read whose deputy the caller is.
+    """
+    if acts_for is None:
+        now = deployment.now()
+        pending = (each for each in approvals if each.status_at(now) == "pending")
+        is_all_theirs = all(votes.may_decide(caller, each, now) for each in pending)
+        acts_for = () if is_all_theirs else deputies.acting_for(deployment, caller)
     standings = read_standings(deployment, approvals)
     requests = read_requests(deployment.store, approvals)
     return [
-        _view(deployment, caller, each, standings[each.id], requests.get(each.id))
+        _view(deployment, caller, each, standings[each.id], requests.get(each.id), acts_for)
         for each in approvals
     ]
 
@@ -60,10 +73,14 @@ def _view(
     approval: Approval,
     standing: Standing,
     request: str | None,
+    acts_for: Sequence[Caller],
 ) -> ApprovalView:
     result, pause = standing.result, standing.pause
-    current, status = approval.current, approval.status_at(deployment.now())
-    can_decide = status == "pending" and votes.may_decide(caller, approval)
+    now, progress = deployment.now(), approval.progress
+    current, status = approval.current, approval.status_at(now)
+    can_decide = status == "pending" and votes.may_decide(caller, approval, now, acts_for)
+    represented = votes.acting_as(caller, approval, now, acts_for) if can_decide else None
+    closed_at = min(now, approval.decided_at or now, approval.expires_at)
     agent = deployment.catalog.agents.get(approval.agent)
     undone = approval.effect.undone_key if approval.effect else None
     words = current.description or Description()
@@ -85,25 +102,21 @@ def _view(
         untrusted_sources=list(approval.untrusted_sources),
         model_says=approval.model_says,
         approvers_needed=current.requirement.approvers,
-        approver_groups=list(current.requirement.groups),
+        approver_groups=list(progress.deciders.groups),
         by_requester=current.requirement.by_requester,
         or_requester=current.requirement.or_requester,
-        votes=[
-            VoteView(
-                user=vote.by.user,
-                decision=vote.choice,
-                at=moment(vote.at),
-                comment=vote.comment,
-                counts=votes.counts(approval, vote),
-            )
-            for vote in approval.votes
-        ],
+        votes=vote_views(approval),
         can_decide=can_decide,
         can_edit=can_decide and votes.may_edit(caller, approval),
         created_at=moment(approval.created_at),
         expires_at=moment(approval.expires_at),
         decided_at=moment(approval.decided_at),
         erased=approval.erased,
+        stage=progress.stage.name if status == "pending" else None,
+        route=stage_views(progress, closed_at, pending=status == "pending"),
+        awaits_you=votes.awaits(caller, approval, now, acts_for),
+        on_behalf_of=represented.user if represented else None,
+        your_vote_voided=votes.has_a_voided_vote(approval, caller),
         undoes=str(undone) if undone else None,
         earlier_effects=earlier_effects(deployment, caller, approval),
         summary=words.summary,
@@ -123,7 +136,7 @@ def show(approval_id: Id) -> ApprovalView:
     return approval_view(*asking(router), decisions.get_approval(*asking(router), approval_id))
 
 
-@router.post("/v1/approvals/<approval_id>/decision", summary="Approve, reject or edit a call")
+@router.post("/v1/approvals/<approval_id>/decision", summary="Approve, reject, send back or edit")
 def decide(approval_id: Id, body: Decision) -> ApprovalView:
     decided = decisions.decide(
         *asking(router),

@@ -31,6 +31,7 @@ Outcome = Literal[
     "conflict",
     "denied",
     "rejected",
+    "sent_back",
     "expired",
     "cancelled",
     "error",
@@ -46,6 +47,7 @@ _NO_ERROR: tuple[Outcome, ...] = (
     "accepted",
     "held",
 )
+_TURNED_DOWN: dict[str, Outcome] = {"rejected": "rejected", "sent_back": "sent_back"}
 
 
 class Answer(Value):
@@ -110,7 +112,7 @@ class Teller:
             return Answer(outcome="held", message=message, link=self._link())
         if approval and approval.status not in ("pending", "approved"):
             # The execution has yet to store this as the call's result.
-            outcome: Outcome = "rejected" if approval.status == "rejected" else "expired"
+            outcome = _TURNED_DOWN.get(approval.status, "expired")
             message = f"This call was not approved, and will not run. For details, {self._ask}."
             return Answer(outcome=outcome, message=message)
         is_approved = approval.status == "approved" if approval else bool(view.approval_id)
@@ -144,6 +146,8 @@ class Teller:
             return told.but(outcome="error")
         if view.outcome == "created":
             return _saying(told, before="This call is done.")
+        if view.outcome == "sent_back":
+            return _saying(told, after="Do not do it another way.")
         if view.outcome == "rejected":
             return _saying(told, after="Tell the user, and do not do it another way.")
         return told

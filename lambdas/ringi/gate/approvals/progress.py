@@ -158,7 +158,7 @@ class Progress:
         agreed = (*self.agreed[:-1], (*self.agreed[-1], vote))
         if self.missing > 1:
             return replace(self, agreed=agreed)
-        earlier = (*self.earlier, self)
+        earlier: tuple[Progress, ...] = (*self.earlier, self)
         if not self._later_stages:
             return replace(self, agreed=agreed, earlier=earlier)
         return replace(self, agreed=(*agreed, ()), earlier=earlier, opened_at=vote.at)

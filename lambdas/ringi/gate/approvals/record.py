@@ -10,11 +10,12 @@ from ringi.core.storage.records import Key, Listing, Record, Table, partition, p
 from ringi.core.values import digest
 from ringi.definitions.tools.keyless import keyless
 from ringi.gate.approvals.descriptions import Description
+from ringi.gate.approvals.progress import Progress, Vote
 from ringi.gate.calls.record import CallRef, call_digest
 from ringi.gate.calls.reports import Repetition
 from ringi.gate.ledger.keys import EffectKey
-from ringi.gate.policy import Requirement
-from ringi.wire.approvals import ApprovalStatus, Choice
+from ringi.gate.requirements import Requirement
+from ringi.wire.approvals import ApprovalStatus
 from ringi.wire.callers import Caller
 from ringi.wire.values import JsonObject, Value
 
@@ -26,15 +27,6 @@ class Version(Value):
     preview: JsonObject
     requirement: Requirement
     description: Description | None = Field(default=None, exclude_if=lambda words: words is None)
-
-
-class Vote(Value):
-    by: Caller
-    choice: Choice
-    at: float
-    # An index into `Approval.versions`. An edit counts as a vote for the version that it created.
-    version: int
-    comment: str | None = None
 
 
 class Approval(Record):
@@ -53,17 +45,25 @@ class Approval(Record):
     untrusted_sources: tuple[str, ...]
     digest_key: str
     created_at: float
+    # In a route, this is the open stage's expiry, and it moves when the next stage opens.
     expires_at: float
+    # For a route: how long a stage stays open if it declares no timeout.
+    timeout_seconds: float | None = Field(default=None, exclude_if=lambda seconds: not seconds)
 
     status: ApprovalStatus = "pending"
     votes: tuple[Vote, ...] = ()
     decided_at: float | None = None
+    # Whether the open stage's people have been reminded, and its further group has been told.
     reminded: bool = False
+    escalated: bool = Field(default=False, exclude_if=lambda escalated: not escalated)
     # An erasure removed the arguments, previews and comments. Who voted, and how, is kept.
     erased: bool = False
 
     def format(self) -> int:
         """Release 0.1.0 would drop words that a digest covers, and so break the audit's proof."""
+        # Nor does it know a route, a deputy or a call that was sent back.
+        if self.is_routed or any(v.on_behalf_of or v.choice == "send_back" for v in self.votes):
+            return 2
         reasons = (reason for each in self.versions for reason in each.requirement.reasons)
         described = any(each.description for each in self.versions)
         return 2 if described or any(reason.message_ja for reason in reasons) else 1
@@ -90,6 +90,39 @@ class Approval(Record):
         return self.versions[-1]
 
     @property
+    def is_routed(self) -> bool:
+        return any(version.requirement.is_route for version in self.versions)
+
+    @property
+    def started_at(self) -> float:
+        """When the call was asked for, or last edited."""
+        edits = [vote.at for vote in self.votes if vote.choice == "edit"]
+        return edits[-1] if edits else self.created_at
+
+    @property
+    def progress(self) -> Progress:
+        required, latest = self.current.requirement, len(self.versions) - 1
+        start = Progress(required=required, requester=self.requester, opened_at=self.started_at)
+        return start.after(vote for vote in self.votes if vote.version == latest)
+
+    def with_its_stage_opened(self, must_end_at: float) -> Self:
+        """Give the open stage its own time, which ends by `must_end_at` at the latest."""
+        progress = self.progress
+        usual = self.timeout_seconds or self.expires_at - self.created_at
+        ends_at = progress.opened_at + (progress.stage.timeout_seconds or usual)
+        return self.but(
+            expires_at=max(progress.opened_at, min(ends_at, must_end_at)),
+            timeout_seconds=usual,
+            reminded=False,
+            escalated=False,
+        )
+
+    @property
+    def escalates_at(self) -> float | None:
+        """When to tell the open stage's further group, unless it has been told."""
+        return None if self.escalated else self.progress.deciders.escalates_at
+
+    @property
     def effect_key(self) -> str | None:
         return str(self.effect) if self.effect else None
 
@@ -113,7 +146,8 @@ class Approval(Record):
     @property
     def remind_at(self) -> float:
         """When to remind approvers: a quarter of its time before it expires, or an hour at most."""
-        return self.expires_at - min(3600, (self.expires_at - self.created_at) / 4)
+        opened_at = self.progress.opened_at if self.timeout_seconds else self.created_at
+        return self.expires_at - min(3600, (self.expires_at - opened_at) / 4)
 
     def call_digest(self, version: int = -1) -> str:
         """The digest of the call alone, which the tool's function computes again before it runs."""

@@ -25,6 +25,7 @@ from ringi.wire.codes import call_error
 _NOT_APPROVED: dict[str, Result] = {
     "pending": PENDING,
     "rejected": Result(outcome="rejected", error=call_error("rejected")),
+    "sent_back": Result(outcome="sent_back", error=call_error("sent_back")),
     "expired": Result(outcome="expired", error=call_error("approval_expired")),
     "withdrawn": Result(outcome="denied", error=call_error("run_ended")),
 }

@@ -3,8 +3,10 @@
 A tool may write its reports, but never the call, its grant or its approval.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import ClassVar, Literal, Self
+
+from pydantic import Field
 
 from ringi.core.excerpts import clipped
 from ringi.core.storage.records import Key, Record, Table
@@ -23,6 +25,8 @@ class Findings(Value):
 
     effect: EffectKey | None = None
     preview: JsonObject = {}
+    # Those whom the check named, by stage. The gate decides which of them count.
+    people: Mapping[str, Sequence[str]] = Field(default={}, exclude_if=lambda people: not people)
     repetition: Repetition | None = None
 
     @property

@@ -13,6 +13,7 @@ from ringi.wire.values import Json, JsonObject, Value
 SUCCESSES: tuple[Outcome, ...] = ("ok", "created", "replayed")
 # An accepted call is not done yet, and nothing has gone wrong with it.
 NO_FAILURES: tuple[Outcome, ...] = (*SUCCESSES, "accepted")
+NOT_APPROVED: tuple[Outcome, ...] = ("rejected", "sent_back", "expired")
 
 
 class Watch(Value):

@@ -56,6 +56,10 @@ _DENIALS: dict[CallError, tuple[str, str]] = {
     "max_delegations": _LIMIT,
     "max_steps": _LIMIT,
     "max_tool_calls": _LIMIT,
+    "no_approver": (
+        "Too few people could approve one of its stages, so it did not run.",
+        "承認経路に承認者の足りない段階があるため、実行されていません。",
+    ),
     "no_memory": ("Nothing can be remembered here.", "ここでは内容を記憶できません。"),
     "not_permitted": (
         "The user may not use that agent.",
@@ -80,6 +84,10 @@ _DENIALS: dict[CallError, tuple[str, str]] = {
     "restored": (
         "The records were restored from a backup, so it did not run.",
         "記録がバックアップから復元されたため、実行されていません。",
+    ),
+    "route_too_long": (
+        "It would need too many stages of approval, so it did not run.",
+        "必要な承認の段階が多すぎるため、実行されていません。",
     ),
     "run_ended": (
         "The request ended first, so it did not run.",
@@ -106,6 +114,10 @@ _ERRORS: dict[CallError, tuple[str, str]] = {
     "function_unavailable": _UNREACHABLE,
     "invalid_answer": ("The model's answer was not valid.", "モデルの回答が正しくありません。"),
     "invalid_arguments": ("Its arguments were not valid.", "引数が正しくありません。"),
+    "invalid_people": (
+        "The tool's check named its approvers wrongly.",
+        "ツールのチェックが返した承認者の指定が正しくありません。",
+    ),
     "invalid_result": ("The tool's result was not valid.", "ツールの結果が正しくありません。"),
     "invalid_version": (
         "The tool's check gave no valid version.",

@@ -4,9 +4,11 @@ A request only identifies a stored record and carries no arguments, so whoever i
 cannot choose what it does.
 """
 
+from collections.abc import Mapping, Sequence
 from typing import Literal, Protocol
 
 from botocore.exceptions import BotoCoreError, ClientError, ReadTimeoutError
+from pydantic import Field
 
 from ringi.core.aws import client, patient_client
 from ringi.core.errors import TryAgain
@@ -39,6 +41,8 @@ class DraftRequest(Value):
 
 class DraftResponse(Value):
     preview: JsonObject = {}
+    # Those whom the check named, by stage. The gate decides which of them count.
+    people: Mapping[str, Sequence[str]] = Field(default={}, exclude_if=lambda people: not people)
     version: str | int | None = None
     refusal: Result | None = None
 

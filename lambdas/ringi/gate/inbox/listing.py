@@ -22,6 +22,6 @@ def list_approvals(
         limit=limit,
         back=status != "pending",
         wanted=lambda approval: (
-            approval.status_at(now) == status and votes.may_see(caller, approval)
+            approval.status_at(now) == status and votes.may_see(caller, approval, now)
         ),
     )

@@ -1,17 +1,19 @@
 """Run a developer's code to completion, and classify what it returns or raises."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from pydantic_core import to_json
 
+from ringi.core.directory import could_be_a_user
 from ringi.core.errors import ToolError
 from ringi.core.event_loop import resolved
 from ringi.core.leftovers import GRACE_SECONDS, Work, tracking
 from ringi.core.telemetry import logger
 from ringi.core.values import is_plain_json
+from ringi.definitions.stages import MAX_PEOPLE, MAX_STAGES
 from ringi.definitions.tools.arguments import Arguments, plain
 from ringi.definitions.tools.tool import MAX_VERSION_LENGTH, AnyTool, Call, Checked
 from ringi.gate.tool_code.causes import why_in_doubt
@@ -135,12 +137,37 @@ def run_check(tool: AnyTool, args: Arguments, call: Call) -> Checked | Failure:
             raise ToolError(
                 call_error("preview_too_large"), "The preview is too large for a person to review."
             )
+        people = _named_people(found.people)
         if not (tool.effect and tool.effect.repeatable):
-            return Checked(preview=preview)
+            return Checked(preview=preview, people=people)
         if found.version is None or not 0 < len(str(found.version)) <= MAX_VERSION_LENGTH:
             raise ToolError(
                 call_error("invalid_version"), "The tool's check gave no usable version."
             )
-        return Checked(preview=preview, version=str(found.version))
+        return Checked(preview=preview, people=people, version=str(found.version))
 
     return guarded(check)
+
+
+def _named_people(people: object) -> dict[str, list[str]]:
+    """None stands for a vacant post, as `managers.get(user)` gives it, and is dropped."""
+    if not isinstance(people, Mapping) or len(people) > MAX_STAGES * 10:
+        raise _invalid_people("a dict of lists, by the name of a stage")
+    named = {}
+    for stage, names in people.items():
+        if not (
+            isinstance(stage, str) and isinstance(names, list | tuple | set | frozenset | None)
+        ):
+            raise _invalid_people("a dict of lists, by the name of a stage")
+        given = {name for name in names or () if isinstance(name, str)}
+        if any(not isinstance(name, str | None) for name in names or ()):
+            raise _invalid_people("user names, as texts")
+        if len(given) > MAX_PEOPLE:
+            raise _invalid_people(f"at most {MAX_PEOPLE} names for a stage")
+        named[stage] = sorted(filter(could_be_a_user, given))
+    return named
+
+
+def _invalid_people(wanted: str) -> ToolError:
+    message = f"The tool's check named its approvers wrongly: people takes {wanted}."
+    return ToolError(call_error("invalid_people"), message)

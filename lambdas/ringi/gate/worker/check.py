@@ -37,7 +37,7 @@ def check_call(
         case Ending() as ending:
             attempts.end(deployment, tool, snapshot, ending)
         case CheckedCall(checked=checked):
-            findings = Findings(preview=dict(checked.preview))
+            findings = Findings(preview=dict(checked.preview), people=checked.people)
             attempts.end(deployment, tool, snapshot, Ending(findings=findings))
         case Write() as write:
             ask = functools.partial(consult, deployment, snapshot, write, None)
@@ -79,7 +79,9 @@ def check_draft(deployment: CallServices, tool: AnyTool, request: DraftRequest) 
         return DraftResponse(refusal=errored(checked.code, checked.message))
     if refusal := cap_refusal(deployment, call, args):
         return DraftResponse(refusal=refusal)
-    return DraftResponse(preview=dict(checked.preview), version=checked.version)
+    return DraftResponse(
+        preview=dict(checked.preview), people=checked.people, version=checked.version
+    )
 
 
 def _failed_check(snapshot: CallSnapshot, failure: Failure) -> Ending:

@@ -131,7 +131,9 @@ def consult(
     repetition: Repetition | None = (
         "again" if is_further else "redo" if was_undone_directly(history) else None
     )
-    findings = Findings(effect=key, preview=dict(checked.preview), repetition=repetition)
+    findings = Findings(
+        effect=key, preview=dict(checked.preview), people=checked.people, repetition=repetition
+    )
     return Free(write=write, place=place, findings=findings, key=key, present=present)
 
 
@@ -155,7 +157,9 @@ def _consult_for_undo(
         return Ending(result=conflict) if rival.settled else Held(rival, conflict)
     if isinstance(write.checked, Failure):
         return failed_with(write.checked)
-    findings = Findings(effect=key, preview=dict(write.checked.preview))
+    findings = Findings(
+        effect=key, preview=dict(write.checked.preview), people=write.checked.people
+    )
     return Free(write=write, place=place, findings=findings, key=key, present=key.version)
 
 

@@ -48,6 +48,7 @@ _OUTCOMES = {
         "同じ対象への以前の依頼と競合しています。",
     ),
     "rejected": ("It was rejected.", "却下されました。"),
+    "sent_back": ("It was sent back for changes.", "差し戻されました。"),
     "expired": ("Its approval expired.", "承認の期限が切れました。"),
 }
 _LIMIT = ("A limit was reached.", "上限に達しました。")

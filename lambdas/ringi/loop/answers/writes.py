@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from ringi.core.values import folded
-from ringi.gate.calls.results import SUCCESSES, Result
+from ringi.gate.calls.results import NOT_APPROVED, SUCCESSES, Result
 from ringi.loop.conversation.messages import ProposedCall
 from ringi.loop.conversation.turns import Turn
 from ringi.loop.delegation.gaps import unanswered
@@ -95,7 +95,7 @@ def _writes(turn: Turn) -> list[Write]:
     plans = [call for call in calls if call.proposal.is_plan and not call.proposal.refusal]
     # A later plan takes the place of one that was turned down.
     last_plans = {plan.proposal.ref.run_id: plan for plan in plans}.values()
-    turned_down = [plan for plan in last_plans if plan.result.outcome in ("rejected", "expired")]
+    turned_down = [plan for plan in last_plans if plan.result.outcome in NOT_APPROVED]
     return [c for c in calls if c.proposal.may_act or c.proposal.made_up or c in turned_down]
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from ringi.definitions.plans import Plan, PlanStep
-from ringi.gate.calls.results import Result
+from ringi.gate.calls.results import NOT_APPROVED, Result
 from ringi.loop.conversation.model_texts import shortened
 from ringi.loop.conversation.turns import Turn
 from ringi.wire.codes import CallError
@@ -60,7 +60,7 @@ def was_sent_back(turn: Turn) -> bool:
 
 
 def was_turned_down(turn: Turn) -> bool:
-    return any(p.is_plan and told.outcome in ("rejected", "expired") for p, told in turn.calls())
+    return any(p.is_plan and told.outcome in NOT_APPROVED for p, told in turn.calls())
 
 
 def finding_of(result: Result) -> str | None:

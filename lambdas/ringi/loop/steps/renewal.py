@@ -7,6 +7,7 @@ model step runs before every wait and at the end, so it is the one that renews t
 from ringi.core.storage.records import Key, Record
 from ringi.core.storage.store import Store, retry_lost_races
 from ringi.definitions.agents import Agent, allowed_tools
+from ringi.definitions.groups import reviews_of
 from ringi.gate.calls.proposal import Proposal, proposals_of
 from ringi.gate.calls.record import CallRecord
 from ringi.gate.calls.reports import Report
@@ -41,13 +42,16 @@ def kept_until(deployment: CallServices, run: AgentRun) -> float:
     return run.kept_until or run.requested_at + _period(deployment)
 
 
-def is_about_to_expire(deployment: CallServices, run: AgentRun) -> bool:
-    """Whether a waiting run's records are close to expiry.
+def is_about_to_expire(deployment: CallServices, run: AgentRun, at: float = 0) -> bool:
+    """Whether a waiting run's records are close to expiry, now or at the end of a later stage.
 
-    That happens only if no model step renewed them for this wait, as under release 0.1.0. The
-    reconciler may not touch a transcript, so it wakes the run, and the gate step renews them.
+    That happens only if no model step renewed them for this wait, as in a long route or under
+    release 0.1.0. The reconciler may not touch a transcript, so it wakes the run, and the gate step
+    renews them.
     """
-    return kept_until(deployment, run) < deployment.now() + _period(deployment) * LEEWAY / 2
+    return (
+        kept_until(deployment, run) < max(at, deployment.now()) + _period(deployment) * LEEWAY / 2
+    )
 
 
 def renew_if_due(deployment: CallServices, run: AgentRun, reply: Reply | None) -> None:
@@ -116,6 +120,9 @@ def _step_seconds(deployment: CallServices, agent: Agent, calls: int, gated: boo
         return work
     timeout = agent.policy.approval_timeout
     waiting = timeout.total_seconds() if timeout else deployment.options.approval_timeout_seconds
+    stages = [stage for review in reviews_of(agent) for stage in review.route or ()]
+    # The gate step runs again as each stage opens, and renews the records if that is due.
+    waiting = max([waiting, *(stage.timeout.total_seconds() for stage in stages if stage.timeout)])
     return work + waiting + GRANT_SECONDS + CALL_SECONDS
 
 

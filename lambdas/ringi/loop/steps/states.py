@@ -70,8 +70,11 @@ def converse(deployment: ModelServices, event: ConverseEvent) -> ConverseResult:
 
 def gate(deployment: ModelServices, position: Position) -> GateResult:
     verdict = _verdict(deployment, position)
-    if verdict.waiting and is_about_to_expire(deployment, run := AgentRun.of(verdict.waiting)):
-        renew_if_due(deployment, run, read_reply(deployment.store, run, position.step))
+    if verdict.waiting:
+        run = AgentRun.of(verdict.waiting)
+        last = max((each.expires_at for each in verdict.approvals if each.is_routed), default=0)
+        if is_about_to_expire(deployment, run, last):
+            renew_if_due(deployment, run, read_reply(deployment.store, run, position.step))
     if verdict.wait_until is not None:
         seconds = max(1, math.ceil(verdict.wait_until - deployment.now()))
         return Wait(run=position.run, step=position.step, seconds=seconds)

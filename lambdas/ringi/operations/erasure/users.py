@@ -13,6 +13,7 @@ from ringi.core.storage.pages import read_page
 from ringi.core.storage.receipts import IN_FLIGHT_SECONDS
 from ringi.core.storage.records import Listing, Record, position
 from ringi.gate.approvals.record import Approval, approval_key, approvals_of
+from ringi.gate.deputies import erase_appointments
 from ringi.gate.ledger.entry import Entry, effects_of
 from ringi.gate.run_endings import end_run
 from ringi.gate.runs.executions import RunServices
@@ -53,6 +54,7 @@ def erase_user(
             "operator.erased_user", by, now, f"user:{user}", uuid.uuid4().hex, reason=reason
         )
         deployment.commit([event])
+        erase_appointments(deployment, by.tenant, user)
     # An effect that was claimed a moment ago may not be in the index yet.
     since = now - IN_FLIGHT_SECONDS
     for number, (erasure.next, records) in enumerate(pages):

@@ -30,6 +30,10 @@ _OUTCOMES = {
         "承認者が却下したため、実行しませんでした。",
         "It was not done: an approver rejected it.",
     ),
+    "sent_back": (
+        "承認者が差し戻したため、実行しませんでした。",
+        "It was not done: an approver sent it back.",
+    ),
     "expired": (
         "承認の期限が切れたため、実行しませんでした。",
         "It was not done: the approval request expired.",

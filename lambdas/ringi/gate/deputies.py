@@ -1,0 +1,225 @@
+"""Deputies: a person names someone to decide approvals in their place, for a period."""
+
+import uuid
+from datetime import UTC, datetime
+from typing import ClassVar, Self
+
+from ringi.core.audit_events import Event, EventType, event_of_no_run
+from ringi.core.errors import Forbidden, Invalid, NotFound
+from ringi.core.identity import is_operator, is_pool_user, require_operator
+from ringi.core.services import Services
+from ringi.core.storage.pages import Page, read_page
+from ringi.core.storage.records import Key, Listing, Record, Table, partition, position
+from ringi.core.storage.store import Change, Delete, retry_lost_races
+from ringi.gate.services import CallServices
+from ringi.wire.callers import Caller
+
+LONGEST_DAYS = 366
+# How many people can have the same deputy. Each of them is read from the pool at each vote.
+MAX_REPRESENTED = 10
+
+
+class Appointment(Record):
+    """A person has one deputy at a time. No tool can write to its table."""
+
+    table: ClassVar = Table.APPROVALS
+    retention: ClassVar = "audit"
+
+    tenant: str
+    user: str
+    deputy: str
+    starts_at: float
+    ends_at: float
+    named_by: str
+    # Ties a deputy's vote to the `deputy.named` event that allowed it.
+    id: str
+
+    def key(self) -> Key[Self]:
+        return Key(type(self), appointment_key(self.tenant, self.user).partition)
+
+    def listings(self) -> dict[Listing, str]:
+        place = position(self.ends_at, self.id)
+        return {_of_tenant(self.tenant): place, _held_by(self.tenant, self.deputy): place}
+
+    def is_active(self, now: float) -> bool:
+        return self.starts_at <= now < self.ends_at
+
+    def event(self, kind: EventType, by: Caller, now: float) -> Event:
+        starts_at, ends_at = (
+            datetime.fromtimestamp(moment, UTC).isoformat(timespec="seconds")
+            for moment in (self.starts_at, self.ends_at)
+        )
+        return event_of_no_run(
+            kind,
+            by,
+            now,
+            f"user:{self.user}",
+            self.id,
+            user=self.user,
+            deputy=self.deputy,
+            starts_at=starts_at,
+            ends_at=ends_at,
+        )
+
+
+def appointment_key(tenant: str, user: str) -> Key[Appointment]:
+    return Key(Appointment, partition(tenant, "deputy", user))
+
+
+def _of_tenant(tenant: str) -> Listing:
+    return Listing("by_tenant", partition(tenant, "deputies"), shards=1)
+
+
+def _held_by(tenant: str, deputy: str) -> Listing:
+    return Listing("by_user", partition(tenant, "deputy-for", deputy), shards=1)
+
+
+def held_by(deployment: Services, tenant: str, deputy: str, since: float) -> list[Appointment]:
+    """The appointments that name this deputy, and end after `since`."""
+    page = read_page(
+        deployment.store,
+        Appointment,
+        [_held_by(tenant, deputy)],
+        cursor=position(since),
+        limit=2 * MAX_REPRESENTED,
+        back=False,
+        wanted=lambda each: each.deputy == deputy and each.ends_at > since,
+    )
+    return page.records
+
+
+def mandates(deployment: CallServices, caller: Caller) -> list[tuple[Caller, Appointment]]:
+    """Each person whose deputy the caller is now, with the groups that the person has now.
+
+    Only the caller's own appointments count, so a deputy's deputy gets nothing from them.
+    """
+    if not is_pool_user(caller):
+        return []
+    now = deployment.now()
+    return [
+        (person, appointment)
+        for appointment in held_by(deployment, caller.tenant, caller.user, now)
+        if appointment.is_active(now)
+        and (person := deployment.directory.person(caller.tenant, appointment.user))
+    ]
+
+
+def acting_for(deployment: CallServices, caller: Caller) -> list[Caller]:
+    return [person for person, _ in mandates(deployment, caller)]
+
+
+def deputy_of(deployment: Services, tenant: str, user: str) -> str | None:
+    """The name of the person who stands in for this user now."""
+    found = deployment.store.get(appointment_key(tenant, user))
+    return found.deputy if found and found.is_active(deployment.now()) else None
+
+
+def own_appointment(deployment: Services, caller: Caller) -> Appointment | None:
+    """The caller's deputy, present or to come."""
+    if not is_pool_user(caller):
+        return None
+    found = deployment.store.get(appointment_key(caller.tenant, caller.user))
+    return found if found and found.ends_at > deployment.now() else None
+
+
+def list_appointments(
+    deployment: Services, caller: Caller, cursor: str | None, limit: int
+) -> Page[Appointment]:
+    """Those that have not ended. An operator gets the tenant's, and anyone else their own."""
+    _require_a_pool_user(caller)
+    now, own = deployment.now(), own_appointment(deployment, caller)
+    if not is_operator(caller):
+        held = held_by(deployment, caller.tenant, caller.user, now)
+        return Page([*filter(None, [own]), *held], None)
+    return read_page(
+        deployment.store,
+        Appointment,
+        [_of_tenant(caller.tenant)],
+        cursor=cursor or position(now),
+        limit=limit,
+        back=False,
+        wanted=lambda each: each.ends_at > now,
+    )
+
+
+@retry_lost_races
+def name_deputy(
+    deployment: CallServices,
+    by: Caller,
+    *,
+    user: str | None,
+    deputy: str,
+    starts_at: float | None,
+    ends_at: float,
+) -> Appointment:
+    """Name a deputy for `user`, or for the caller. It replaces the one that they had."""
+    now = deployment.now()
+    _require_the_right(by, user)
+    starts_at = max(starts_at or now, now)
+    days = min(LONGEST_DAYS, deployment.options.audit_days)
+    if not starts_at < ends_at <= now + days * 86_400:
+        detail = f"A deputy's period must end after it starts, in the next {days} days."
+        raise Invalid("invalid_period", detail)
+    user = by.user if user in (None, by.user) else _name_in_the_pool(deployment, by, user)
+    deputy = _name_in_the_pool(deployment, by, deputy)
+    if deputy == user:
+        raise Invalid("own_deputy", "Nobody can be their own deputy.")
+    if deputy == by.user:
+        raise Forbidden("own_appointment", "You cannot name yourself as someone's deputy.")
+    others = [each for each in held_by(deployment, by.tenant, deputy, now) if each.user != user]
+    if len(others) >= MAX_REPRESENTED:
+        detail = f"{deputy} is already the deputy of {MAX_REPRESENTED} people, which is the most."
+        raise Invalid("too_many_appointments", detail)
+    before = deployment.store.get(appointment_key(by.tenant, user))
+    named = Appointment(
+        revision=before.revision if before else 0,
+        tenant=by.tenant,
+        user=user,
+        deputy=deputy,
+        starts_at=starts_at,
+        ends_at=ends_at,
+        named_by=by.user,
+        id=uuid.uuid4().hex,
+    )
+    changes: list[Change] = [named, named.event("deputy.named", by, now)]
+    if before and before.ends_at > now:
+        changes.append(before.event("deputy.ended", by, now))
+    deployment.commit(changes)
+    return named
+
+
+@retry_lost_races
+def end_deputy(deployment: Services, by: Caller, user: str | None) -> Appointment:
+    """The votes that the deputy has already cast still count."""
+    _require_the_right(by, user)
+    now, found = deployment.now(), deployment.store.get(appointment_key(by.tenant, user or by.user))
+    if not found or found.ends_at <= now:
+        raise NotFound("deputy")
+    ended = found.but(ends_at=now)
+    deployment.commit([ended, ended.event("deputy.ended", by, now)])
+    return ended
+
+
+def erase_appointments(deployment: Services, tenant: str, user: str) -> None:
+    """Delete the user's own appointment, and those that name them."""
+    own = deployment.store.get(appointment_key(tenant, user))
+    if keys := [each.key() for each in (own, *held_by(deployment, tenant, user, 0)) if each]:
+        deployment.commit([Delete(key) for key in keys])
+
+
+def _require_a_pool_user(caller: Caller) -> None:
+    if not is_pool_user(caller):
+        detail = "Only a person who has signed in to Ringi's own user pool can have a deputy."
+        raise Forbidden("not_permitted", detail)
+
+
+def _require_the_right(by: Caller, user: str | None) -> None:
+    _require_a_pool_user(by)
+    if user not in (None, by.user):
+        require_operator(by)
+
+
+def _name_in_the_pool(deployment: CallServices, by: Caller, name: str) -> str:
+    if not (person := deployment.directory.person(by.tenant, name)):
+        raise Invalid("unknown_user", "This tenant has no active user of that name.", user=name)
+    return person.user
