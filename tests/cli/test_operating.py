@@ -30,6 +30,18 @@ def test_an_operator_settles_a_doubt_then_opens_the_next_version(ringi, in_doubt
 
     settled = ringi(*resolve, "--happened", "--result", "-", stdin=b'{"tracking": "T-1"}')
     assert re.search(r"(?s)State +done.*by operator.*T-1", settled.out)
+    assert "already settled as done by operator-1" in ringi(*resolve, "--did-not-happen").error()
+    correct = ("effects", "correct", key, "--reason", "Misread")
+    assert "blank" in ringi(*correct, "--happened", "--result", '{"tracking": ""}').error()
+    corrected = ringi(*correct, "--happened", "--result", '{"tracking": "T-7"}')
+    assert re.search(r"(?s)Corrected.*Misread.*T-7", corrected.out)
+    assert "Needs a second operator" in eventually(lambda: ringi(*correct, "--did-not-happen").out)
+    assert key in ringi("effects", "list", "--questioned").out
+    upheld = ringi("effects", "uphold", key, "--reason", "It did", "--json").json()
+    found = ringi(
+        "effects", "list", "--idempotency-key", upheld["idempotency_key"], "--json"
+    ).json()
+    assert [(each["key"], each["needs_operator"]) for each in found["items"]] == [(key, False)]
     opened = ringi("effects", "next-version", key, "--reason", "A second parcel", "--json")
     assert opened.json() == {"key": key.removesuffix("1") + "2"}
 

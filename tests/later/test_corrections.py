@@ -180,3 +180,12 @@ def test_only_the_tenants_operators_may(desk, post, action):
     customer = Bearer(caller=Caller(tenant="tenant-a", user="customer-1"))
     stranger = Bearer(caller=operator("olga").caller.but(tenant="tenant-b"))
     assert [request(desk, who, "POST", path, body)[0] for who in (customer, stranger)] == [403, 404]
+
+
+def test_a_new_result_leaves_open_the_question_of_whether_it_happened(desk, vendor, post):
+    post("olga", "resolution", **did())
+    post("olga", "correction", **DID_NOT)
+    with pytest.raises(Exception, match="contradicted"):
+        desk.settle(vendor.sent[0], happened=False)
+    effect = post("omar", "correction", **did(receipt_id="R-2"))
+    assert effect["contradiction"] and effect["proposed_correction"]

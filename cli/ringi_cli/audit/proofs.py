@@ -23,6 +23,8 @@ SEAL_WAIT_SECONDS = 30
 
 _APPROVAL_ID = re.compile(r"([0-9a-f]{32})-\d+-\d+")
 _STATES = {
+    "effect.claimed": "pending",
+    "effect.retried": "pending",
     "effect.done": "done",
     "effect.failed": "failed",
     "effect.in_doubt": "in_doubt",
@@ -127,8 +129,8 @@ def _check_ledger(
         proof.problems.append("No sealed event says that this run claimed the effect.")
         return
     _name_requester(proof, claim)
-    latest = [e for e in own if e.call_id == claim.call_id and e.type != "effect.late_result"][-1]
-    proof.state = _STATES.get(latest.type, "pending")
+    latest = [e for e in own if e.call_id == claim.call_id and e.type in _STATES][-1]
+    proof.state = _STATES[latest.type]
     if entry["state"] in ("done", "failed") and entry["state"] != proof.state:
         proof.problems.append(f"The ledger says {entry['state']}, and the trail {proof.state}.")
     if claim.detail.get("approval") != entry["approval_id"]:

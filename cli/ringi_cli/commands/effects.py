@@ -16,11 +16,31 @@ State = Literal["pending", "done", "failed", "in_doubt", "accepted"]
 Key = Annotated[
     str, typer.Argument(metavar="KEY", help="An effect's key: tenant-a:ORD-100:refund-v1.")
 ]
+Happened = Annotated[bool, typer.Option("--happened", help="It did happen.")]
+DidNotHappen = Annotated[
+    bool, typer.Option("--did-not-happen", help="It did not, so it may be tried again.")
+]
+Result = Annotated[
+    str | None,
+    typer.Option(metavar="JSON", help="What the tool would have returned: JSON, @FILE or -."),
+]
+Fence = Annotated[int | None, typer.Option(help="Refuse unless the effect is still at this fence.")]
+ConfirmDifference = Annotated[
+    bool,
+    typer.Option("--confirm-difference", help="The result differs from what was sent, rightly."),
+]
 
 
 @app.command("list")
 def index(
     state: Annotated[State | None, typer.Option(case_sensitive=False, help="Only these.")] = None,
+    idempotency_key: Annotated[
+        str | None, typer.Option(metavar="KEY", help="The one that the downstream was handed.")
+    ] = None,
+    reference: Annotated[str | None, typer.Option(help="The downstream's own name for it.")] = None,
+    questioned: Annotated[
+        bool, typer.Option("--questioned", help="Only those contradicted, or being corrected.")
+    ] = False,
     limit: Limit = 50,
     account: As = None,
     stage: Stage = None,
@@ -28,7 +48,9 @@ def index(
 ) -> None:
     """List effects, newest first."""
     api = target.connect(account, stage, default=target.OPERATOR)
-    page = api.items("/v1/effects", limit, state=state)
+    names = {"idempotency_key": idempotency_key, "reference": reference}
+    filters = {name: inputs.typed(text).strip() for name, text in names.items() if text is not None}
+    page = api.items("/v1/effects", limit, state=state, questioned=questioned or None, **filters)
     output.print_list(page, effects.print_list, "effects", as_json=as_json)
 
 
@@ -45,34 +67,55 @@ def show(key: Key, account: As = None, stage: Stage = None, as_json: AsJson = Fa
 def resolve(
     key: Key,
     reason: Reason,
-    happened: Annotated[bool, typer.Option("--happened", help="It did happen.")] = False,
-    did_not_happen: Annotated[
-        bool, typer.Option("--did-not-happen", help="It did not, so it may be tried again.")
-    ] = False,
-    result: Annotated[
-        str | None,
-        typer.Option(metavar="JSON", help="What the tool would have returned: JSON, @FILE or -."),
-    ] = None,
-    fence: Annotated[
-        int | None, typer.Option(help="Refuse unless the effect is still at this fence.")
-    ] = None,
+    happened: Happened = False,
+    did_not_happen: DidNotHappen = False,
+    result: Result = None,
+    confirm_difference: ConfirmDifference = False,
+    fence: Fence = None,
     account: As = None,
     stage: Stage = None,
     as_json: AsJson = False,
 ) -> None:
-    """Settle an effect that is in doubt, once you have looked downstream."""
-    if happened == did_not_happen:
-        raise CommandError("Say either --happened or --did-not-happen.")
-    if happened != (result is not None):
-        raise CommandError("Give --result with --happened, and only then.")
-    resolution = {
-        "happened": happened,
-        "result": None if result is None else inputs.json_value(result, "--result"),
-        "reason": reason,
-        "fence": fence,
-    }
+    """Settle an effect that is accepted or in doubt, once you have looked downstream."""
+    body = _finding(happened, did_not_happen, result, confirm_difference)
     api = target.connect(account, stage, default=target.OPERATOR)
-    _print(api.send("POST", f"{_route(key)}/resolution", resolution), as_json)
+    _print(
+        api.send("POST", f"{_route(key)}/resolution", body | {"reason": reason, "fence": fence}),
+        as_json,
+    )
+
+
+@app.command()
+@unknown_ids.explained("effect", "key")
+def correct(
+    key: Key,
+    reason: Reason,
+    happened: Happened = False,
+    did_not_happen: DidNotHappen = False,
+    result: Result = None,
+    confirm_difference: ConfirmDifference = False,
+    fence: Fence = None,
+    account: As = None,
+    stage: Stage = None,
+    as_json: AsJson = False,
+) -> None:
+    """Correct a settled effect. Changing whether it happened takes two operators."""
+    body = _finding(happened, did_not_happen, result, confirm_difference)
+    api = target.connect(account, stage, default=target.OPERATOR)
+    _print(
+        api.send("POST", f"{_route(key)}/correction", body | {"reason": reason, "fence": fence}),
+        as_json,
+    )
+
+
+@app.command()
+@unknown_ids.explained("effect", "key")
+def uphold(
+    key: Key, reason: Reason, account: As = None, stage: Stage = None, as_json: AsJson = False
+) -> None:
+    """Say that a record is right, against a contradiction or a proposed correction."""
+    api = target.connect(account, stage, default=target.OPERATOR)
+    _print(api.send("POST", f"{_route(key)}/upholding", {"reason": reason}), as_json)
 
 
 @app.command()
@@ -87,6 +130,17 @@ def next_version(
         output.print_json(opened)
     else:
         output.say(f"{opened['key']} is open. The next such call takes it, under the usual policy.")
+
+
+def _finding(
+    happened: bool, did_not_happen: bool, result: str | None, confirmed: bool
+) -> dict[str, Any]:
+    if happened == did_not_happen:
+        raise CommandError("Say either --happened or --did-not-happen.")
+    if happened != (result is not None):
+        raise CommandError("Give --result with --happened, and only then.")
+    value = None if result is None else inputs.json_value(result, "--result")
+    return {"happened": happened, "result": value, "confirm_difference": confirmed or None}
 
 
 def _route(typed: str) -> str:

@@ -1,5 +1,6 @@
 """`ringi call` and `ringi toolboxes`: use tools directly, with no model."""
 
+import time
 import unicodedata
 import uuid
 from typing import Annotated, Any
@@ -14,6 +15,7 @@ from ringi_cli.live_view import follow
 from ringi_cli.views import runs
 
 _DONE = ("ok", "created", "replayed")
+_SETTLEMENT_POLL_SECONDS = 5
 
 
 def call(
@@ -28,7 +30,7 @@ def call(
         str | None, typer.Option(metavar="KEY", help="With the same key, you get the same run.")
     ] = None,
     wait: Annotated[
-        bool, typer.Option("--wait", help="Stay until the approval is decided and the call ends.")
+        bool, typer.Option("--wait", help="Stay through its approval, until the call ends.")
     ] = False,
     account: As = None,
     stage: Stage = None,
@@ -51,11 +53,17 @@ def call(
             output.note(runs.call_line(ended))
     else:
         run = follow(api, run["id"], hints, past_approvals=wait, live_text=False)
+    while wait and any(each["outcome"] == "accepted" for each in run["calls"]):
+        time.sleep(_SETTLEMENT_POLL_SECONDS)
+        run = api.get(f"/v1/runs/{run['id']}")
     _print(run, as_json)
     failed_calls.explain(run["calls"], hints)
     if not run["ended_at"]:
         command = hints.command(f"runs show {run['id']} --wait")
         output.note("The call waits, and has not run. To see how it ends: ", command)
+    elif any(ended["outcome"] == "accepted" for ended in run["calls"]):
+        command = hints.command(f"runs show {run['id']}")
+        output.note("The call is under way, and is not done yet. To see its outcome: ", command)
     elif not any(ended["outcome"] in _DONE for ended in run["calls"]):
         raise typer.Exit(1)
 

@@ -55,6 +55,10 @@ def correct(
     if not same_outcome:
         return _change_the_outcome(deployment, entry, statement)
     changed = _corrected(entry, statement).but(result=result, message=None)
+    # A new result does not answer anyone who says that it did not happen.
+    changed = changed.but(proposed_correction=entry.proposed_correction)
+    if entry.contradiction and not entry.contradiction.statement.happened:
+        changed = changed.but(contradiction=entry.contradiction)
     deployment.commit([changed, entry.later_event("effect.corrected", now, caller, reason=reason)])
     return changed
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from ringi import Agent, Breaker, Call, Checked, Effect, Policy, ToolError, anyone, tool
+from ringi import Accepted, Agent, Breaker, Call, Checked, Effect, Policy, ToolError, anyone, tool
 
 
 class Note(BaseModel):
@@ -50,6 +50,18 @@ def wire_money(args: Ticket, call: Call) -> Receipt:
     raise ConnectionError
 
 
+class Payment(BaseModel):
+    ticket: str
+    yen: int
+    receipt: str
+
+
+@tool(effect=Effect(operation="later", entity="ticket"), check=anyone)
+def pay_later(ticket: str, yen: int) -> Payment | Accepted:
+    """Its bank reports the outcome later."""
+    return Accepted(f"T-{ticket}")
+
+
 @tool(read_only=True, untrusted=True)
 def read_mail(args: Receipt, call: Call) -> Receipt:
     """Returns what it is given."""
@@ -60,9 +72,9 @@ clerk = Agent(name="clerk", description="Reads mail.", instructions="Read.", too
 desk = Agent(
     name="desk",
     instructions="Help.",
-    tools=[post_note, wire_money, read_mail],
+    tools=[post_note, wire_money, pay_later, read_mail],
     delegates=[clerk],
-    policy=Policy(approval_required=["post_note"], unattended=["wire_money"]),
+    policy=Policy(approval_required=["post_note"], unattended=["wire_money", "pay_later"]),
 )
 hasty = Agent(
     name="hasty",

@@ -10,6 +10,7 @@ from ringi.entrypoints.console.cognito import Cognito
 from ringi.entrypoints.console.pages import (
     approval,
     chat,
+    effects,
     entrance,
     inbox,
     operations,
@@ -39,7 +40,7 @@ HEADERS = {
 }
 
 app = APIGatewayRestResolver()
-for pages in (entrance, inbox, approval, chat, toolboxes, runs, undo, operations):
+for pages in (entrance, inbox, approval, chat, toolboxes, runs, undo, effects, operations):
     app.include_router(pages.router)
 
 

@@ -39,6 +39,13 @@ class ShownTurn:
     approvals: list[ApprovalView]
     undos: dict[str, UndoOffer]
 
+    @property
+    def unsettled(self) -> bool:
+        """Whether an effect's outcome is still to come, which can be long after the run's end."""
+        calls = (call for _, calls in self.steps for call in calls)
+        views = (view for call in calls for view in (call.view, *call.below))
+        return any(view.outcome in ("accepted", "in_doubt") for view in views)
+
 
 def shown_turn(
     deployment: GateServices, caller: Caller, run: AgentRun, turn: Turn | None

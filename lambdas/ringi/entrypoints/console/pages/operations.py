@@ -1,20 +1,22 @@
-"""What an operator watches, settles and pauses."""
+"""What an operator watches and pauses."""
+
+from contextlib import suppress
+from functools import partial
 
 from aws_lambda_powertools.event_handler.api_gateway import Router
 from pydantic import BaseModel
 
-from ringi.core.errors import Conflicting, DefinitionError, Invalid, Refused
-from ringi.definitions.tools.schema import flat_schema
+from ringi.core.errors import Conflicting, Invalid, NotFound, Refused
 from ringi.entrypoints.api.agents import PauseRequest, agent_views, toolbox_views
-from ringi.entrypoints.api.effects import Resolution, effect_view
-from ringi.entrypoints.console import forms
+from ringi.entrypoints.api.effects import EffectView, effect_view
 from ringi.entrypoints.console.responses import Html, page, redirect
-from ringi.entrypoints.console.undo_offers import undo_offers
 from ringi.entrypoints.console.visits import Visit, parsed, visit_of
+from ringi.gate.ledger.entry import State
 from ringi.gate.limits.pauses import Pausable
 from ringi.operations import effects
 from ringi.operations.caps import caps_in_use
 from ringi.operations.pauses import list_pauses, set_pause
+from ringi.wire.values import JsonObject
 
 router = Router()
 PAGE = 25
@@ -24,6 +26,20 @@ class Switch(BaseModel):
     kind: Pausable
     name: str
     resume: bool = False
+
+
+def _listed(visit: Visit, name: str, state: State | None) -> JsonObject:
+    cursor = visit.query.get(name)
+    found = effects.list_effects(*visit.asking, state, cursor, PAGE, questioned=not state)
+    return {"records": list(map(effect_view, found.records)), "cursor": found.cursor}
+
+
+def _found(visit: Visit, name: str) -> list[EffectView]:
+    with suppress(NotFound):
+        return [effect_view(effects.get_effect(*visit.asking, name))]
+    search = partial(effects.list_effects, *visit.asking, None, None, PAGE)
+    entries = search(reference=name).records or search(idempotency_key=name).records
+    return list(map(effect_view, entries))
 
 
 def _overview(visit: Visit, refusal: Refused | None = None) -> Html:
@@ -38,6 +54,9 @@ def _overview(visit: Visit, refusal: Refused | None = None) -> Html:
         refusal,
         doubts=list(map(effect_view, doubts.records)),
         following=doubts.cursor,
+        questioned=_listed(visit, "questioned", None),
+        accepted=_listed(visit, "accepted", "accepted"),
+        found=_found(visit, name) if (name := visit.query.get("name", "").strip()) else None,
         caps=caps_in_use(deployment, caller),
         agents=agents,
         toolboxes=toolboxes,
@@ -67,52 +86,3 @@ def pause() -> Html:
     except (Invalid, Conflicting) as refusal:
         return _overview(visit, refusal)
     return redirect(visit.url("/operations") + "#pauses")
-
-
-def _result_fields(visit: Visit, tool_name: str) -> list[forms.Field] | None:
-    """None where no form can be made, and the result is typed as JSON."""
-    tool = visit.deployment.catalog.tool(tool_name)
-    try:
-        fields = forms.fields_of(flat_schema(tool.output, tool_name), {}) if tool else None
-    except DefinitionError:
-        return None
-    return fields or None
-
-
-def _effect(visit: Visit, effect_id: str, refusal: Refused | None = None) -> Html:
-    effect = effect_view(effects.get_effect(*visit.asking, effect_id))
-    fields = _result_fields(visit, effect.tool)
-    return page(
-        visit,
-        "effect.html",
-        refusal,
-        effect=effect,
-        fields=fields,
-        undos=undo_offers(*visit.asking, [effect.key]),
-    )
-
-
-@router.get("/operations/effects/<effect_id>")
-def effect(effect_id: str) -> Html:
-    return _effect(visit_of(router), effect_id)
-
-
-@router.post("/operations/effects/<effect_id>")
-def settle(effect_id: str) -> Html:
-    visit = visit_of(router)
-    entry, form = effects.get_effect(*visit.asking, effect_id), visit.form
-    happened = {"yes": True, "no": False}.get(form.get("happened", ""))
-    try:
-        result = None
-        if happened and (fields := _result_fields(visit, entry.tool)) is not None:
-            result = forms.read_form(fields, form, {})
-        elif happened:
-            result = forms.json_from(form.get("result", ""), "result")
-        resolution = parsed(Resolution, form | {"happened": happened, "result": result})
-        effects.resolve(*visit.asking, effect_id, **dict(resolution))
-        # The API takes an answer that agrees with the earlier one as a repeat, and stores nothing.
-        if entry.settled:
-            raise Conflicting("already_settled", "The effect was already settled.")
-    except Refused as refusal:
-        return _effect(visit, effect_id, refusal)
-    return redirect(visit.url(f"/operations/effects/{entry.effect.id}"))
