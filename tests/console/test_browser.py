@@ -29,9 +29,16 @@ def test_a_refund_goes_from_chat_to_approval_to_answer(lab, person):
     expect(approver.locator("#arguments")).to_contain_text("1200")
     expect(approver.locator("#preview")).to_contain_text("5000")
     expect(approver.locator("time").first).to_contain_text("MST")
+    expect(approver.locator("#summary")).to_have_text(f"注文 {order} に 1,200 円を返金")
+    expect(approver.locator("#request")).to_contain_text(f"Refund 1200 yen on {order}")
+    expect(approver.locator("#reasons")).to_be_in_viewport()
+    expect(approver.get_by_role("button", name="承認する")).not_to_be_in_viewport()
     assert not lab.payments(order)
+    approver.get_by_label("コメント").fill("Sorry about that.")
     press(approver, "承認する")
     expect(approver.get_by_text("判断を記録しました")).to_be_visible()
+    expect(approver.locator("#outcome")).to_contain_text("実行済み")  # with no reload
+    expect(customer.locator(".comment blockquote")).to_have_text("Sorry about that.")
 
     expect(customer.locator(".answer")).to_contain_text(f"RF-{order}")
     assert [payment["amount"] for payment in lab.payments(order)] == [1200]

@@ -113,15 +113,20 @@ def test_the_roots_spend_cap_stops_a_child_that_has_none(lab, customer):
     assert ending(child_of(customer, run)) == ending(run) == ("stopped", "run_spend_cap")
 
 
-def test_pausing_the_root_agent_stops_a_childs_write(lab, customer):
-    order, operator = lab.new_order(), lab.user("operator-1")
+def test_pausing_the_root_agent_stops_a_childs_write(lab, customer, monkeypatch):
+    order, operator, approver = lab.new_order(), lab.user("operator-1"), lab.user("approver-1")
     run = customer.ask(lab.scripted(refunds(lab, "refunder", order), DONE), "lead")
-    assert operator.put("/v1/pauses/agent/lead", json={"reason": "A drill."}).is_success
-    try:
-        lab.user("approver-1").approve_all(run)
-        assert ending(customer.finish(run)) == ("stopped", "paused")
-    finally:
-        operator.delete("/v1/pauses/agent/lead")
+    path, why = "/v1/pauses/agent/lead", {"reason": "A drill."}
+    assert operator.put(path, json=why).is_success
+    assert approver.decide(run["approvals"][0]).json()["code"] == "paused"
+    operator.delete(path)
+    # This time the pause comes between the approval and the call.
+    with monkeypatch.context() as patch:
+        patch.setattr(lab.engine, "run_until_quiet", lambda: None)
+        approver.approve_all(run)
+        assert operator.put(path, json=why).is_success
+    lab.advance(1)
+    assert ending(customer.finish(run)) == ("stopped", "paused")
     assert lab.payments(order) == []
 
 

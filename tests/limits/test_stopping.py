@@ -69,10 +69,15 @@ def pause(lab):
 @on_stack
 def test_a_paused_tool_runs_no_call_in_its_tenant_until_it_is_resumed(lab, pause):
     customer, tag = lab.user("customer-1"), new_tag()
-    approved = ask(lab, "reviewed", call("pay", tag=tag))
+    # The approved call cannot start until the other call of its reply has been decided.
+    run = ask(lab, "reviewed", call("pay", tag=tag), call("pay", tag=new_tag()))
+    approver, (approved, waiting) = lab.user("approver-1"), run["approvals"]
+    approver.decide(approved).raise_for_status()
     resume = pause("tool/pay")
-    lab.user("approver-1").approve_all(approved)
-    assert errors(customer.finish(approved)) == ["paused"]
+    assert approver.decide(waiting).json()["code"] == "paused"
+    approver.decide(waiting, "reject").raise_for_status()
+    assert errors(customer.finish(run)) == ["paused", "rejected"]
+    assert approver.read(f"/v1/approvals/{approved}")["outcome_error"] == "paused"
     run = ask(lab, "general", call("pay", tag=tag), call("look_up", tag=new_tag()))
     assert (errors(run), lab.downstream.seen(tag)) == (["paused", None], [])
     assert errors(ask(lab, "general", call("pay", tag=tag), account="customer-b")) == [None]

@@ -37,6 +37,8 @@ class Seen:
     requester: str
     reasons: list[str]
     model_says: str
+    # The summary, labels and units that the tool described the call with.
+    description: JsonObject | None
 
 
 @dataclass(frozen=True)
@@ -171,4 +173,5 @@ def _seen(record: Approval, version: int) -> Seen:
         requester=record.requester.user,
         reasons=[reason.message for reason in shown.requirement.reasons],
         model_says=record.model_says,
+        description=shown.description.model_dump() if shown.description else None,
     )

@@ -104,8 +104,10 @@ def _print_account(account: Account) -> None:
 
 
 def _print_seen(seen: Seen) -> None:
+    summary = (seen.description or {}).get("summary") or {}
     output.print_fields(
         [
+            *(("  Summary", sentence) for sentence in dict.fromkeys(summary.values())),
             ("  Tool", seen.tool),
             ("  Arguments", output.exact(seen.arguments)),
             ("  Key", seen.key),

@@ -19,6 +19,21 @@ class Description(Value):
     units: dict[str, Text] = {}
 
 
+# Ringi's own labels for a plan. They are added when it is shown, and are not stored.
+PLAN = Description(
+    labels={
+        "steps": Text(en="Steps", ja="ステップ"),
+        "agent": Text(en="Specialist", ja="担当エージェント"),
+        "task": Text(en="Task", ja="依頼内容"),
+        "after": Text(en="After steps", ja="先に行うステップ"),
+        "agents_sequence": Text(en="Specialists, in order", ja="担当の順序"),
+        "complexity": Text(en="Complexity", ja="複雑さ"),
+        "auto_execute": Text(en="May run unconfirmed", ja="確認なしで実行"),
+        "reasoning": Text(en="The model's reasoning", ja="モデルが挙げた理由"),
+    }
+)
+
+
 def describe(tool: AnyTool | None, args: Arguments, preview: JsonObject) -> Description | None:
     """None if the tool declares no words for its calls."""
     if not tool:
