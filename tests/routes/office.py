@@ -90,7 +90,12 @@ class Office:
         stored = self.stored(run)
         try:
             decided = decisions.decide(
-                self.deployment, by, stored.id, choice=choice, digest=digest or stored.digest(), **more
+                self.deployment,
+                by,
+                stored.id,
+                choice=choice,
+                digest=digest or stored.digest(),
+                **more,
             )
         except Refused as refusal:
             self.refusal = refusal

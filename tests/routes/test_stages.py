@@ -31,7 +31,10 @@ def test_the_manager_and_then_two_of_finance(office):
     assert office.decide(run, FUJI) == "not_an_approver"
     assert office.decide(run, APPROVER) == "not_found"
     assert office.decide(run, MORI) == "pending"
-    assert [(s.state, s.agreed) for s in office.view(run).route] == [("done", ["mori"]), ("open", [])]
+    assert [(s.state, s.agreed) for s in office.view(run).route] == [
+        ("done", ["mori"]),
+        ("open", []),
+    ]
     assert [office.decide(run, by) for by in (FUJI, FUJI)] == ["pending", "pending"]
     assert not office.paid
     assert office.decide(run, FUKU) == "approved"
@@ -63,7 +66,9 @@ def test_one_person_counts_once_in_a_route(office):
 def test_a_stage_with_nobody_falls_back_or_denies_and_is_never_skipped(office, named):
     issuer = {"url": "https://id.example", "audience": "a", "tenant": "a", "user_prefix": "shop:"}
     rules = over(50_000, MANAGER, FINANCE), over(0, Stage("boss", fallback="directors"), FINANCE)
-    office = office(*rules, people={"manager": named, "boss": named}, settings={"issuers": [issuer]})
+    office = office(
+        *rules, people={"manager": named, "boss": named}, settings={"issuers": [issuer]}
+    )
     office.box.update_user(person("gone"), enabled=False)
     [denied] = office.claim().calls
     assert (denied.outcome, denied.error) == ("denied", "no_approver")
@@ -203,7 +208,10 @@ def test_escalation_adds_a_group_and_time_approves_nothing(office):
     office = office(over(0, manager, FINANCE))
     run, ignored = office.claim(), office.claim(claim="C-2")
     office.box.advance(3.9 * HOUR)
-    assert (office.decide(run, DIRECTOR), office.events(run, "approval.escalated")) == ("not_found", [])
+    assert (office.decide(run, DIRECTOR), office.events(run, "approval.escalated")) == (
+        "not_found",
+        [],
+    )
     for _ in range(2):
         office.box.advance(0.11 * HOUR)
         [told] = office.events(run, "approval.escalated")
