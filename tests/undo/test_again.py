@@ -36,6 +36,7 @@ def test_the_arguments_of_any_earlier_effect_replay(desk):
     desk.approve(refund(desk, 2000))
     calls = [refund(desk, yen).calls[0] for yen in (3000, 2000)]
     assert [(each.outcome, each.key) for each in calls] == [("replayed", V1), ("replayed", V2)]
+    assert calls[0].message.endswith(V2)
 
 
 def test_a_call_that_names_an_effect_follows_it_once(desk, office):

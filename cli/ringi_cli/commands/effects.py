@@ -1,13 +1,16 @@
 """`ringi effects`: the ledger, for operators."""
 
 import base64
+import uuid
 from typing import Annotated, Any, Literal
 
 import typer
 
 from ringi_cli import inputs, output, target, unknown_ids
 from ringi_cli.commands.options import As, AsJson, Limit, Reason, Stage
+from ringi_cli.commands.toolboxes import see_through
 from ringi_cli.errors import CommandError
+from ringi_cli.hints import Hints
 from ringi_cli.views import effects
 
 app = typer.Typer(help="Read the ledger, and settle what is in doubt.", no_args_is_help=True)
@@ -141,6 +144,25 @@ def _finding(
         raise CommandError("Give --result with --happened, and only then.")
     value = None if result is None else inputs.json_value(result, "--result")
     return {"happened": happened, "result": value, "confirm_difference": confirmed or None}
+
+
+@app.command()
+@unknown_ids.explained("effect", "key")
+def undo(
+    key: Key,
+    reason: Annotated[str | None, typer.Option(help="Why, for the approver.")] = None,
+    wait: Annotated[
+        bool, typer.Option("--wait", help="Stay until the approval is decided and the undo ends.")
+    ] = False,
+    account: As = None,
+    stage: Stage = None,
+    as_json: AsJson = False,
+) -> None:
+    """Undo an effect, under the reversing tool's policy. Its requester may do this too."""
+    api = target.connect(account, stage, default=target.OPERATOR)
+    request = {"reason": reason and inputs.typed(reason)}
+    run = api.send("POST", f"{_route(key)}/undo", request, idempotency_key=uuid.uuid4().hex)
+    see_through(api, run, Hints(api, account, stage), wait=wait, as_json=as_json)
 
 
 def _route(typed: str) -> str:

@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 import typer
 
+from ringi.client.transport import Api
 from ringi_cli import failed_calls, inputs, output, target
 from ringi_cli.commands.options import As, AsJson, Stage, name
 from ringi_cli.hints import Hints
@@ -45,9 +46,13 @@ def call(
         "reference": reference and inputs.typed(reference),
     }
     api = target.connect(account, stage, default=target.CUSTOMER)
-    hints = Hints(api, account, stage)
     key = quote(idempotency_key) if idempotency_key else uuid.uuid4().hex
     run = api.send("POST", "/v1/calls", request, idempotency_key=key)
+    see_through(api, run, Hints(api, account, stage), wait=wait, as_json=as_json)
+
+
+def see_through(api: Api, run: dict[str, Any], hints: Hints, *, wait: bool, as_json: bool) -> None:
+    """Follow a run of one call, and print its result. Fails if it ended and was not done."""
     if run["ended_at"]:
         for ended in run["calls"]:
             output.note(runs.call_line(ended))

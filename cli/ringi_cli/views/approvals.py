@@ -48,6 +48,7 @@ def details(approval: Approval, edited: dict[str, Any] | None = None) -> Table:
             ("Requester", person(approval["requester"])),
             *(("Why", _reason(reason)) for reason in approval["reasons"]),
             *(("Warning", output.text(each, "bold yellow")) for each in warnings(approval)),
+            *(_earlier(approval, each) for each in approval.get("earlier_effects", ())),
             ("Preview", values(approval["preview"]) if approval["preview"] else None),
             ("Before edit", None if original is None else values(original)),
             ("Summary", _summary(approval)),
@@ -126,6 +127,14 @@ def _unchecked(who: str, words: str) -> Table:
     flat = " ".join(words.split())
     cut = "" if len(flat) <= _MOST_CHARACTERS else " [cut short: --json has it all]"
     return output.stacked(label, output.quoted(flat[:_MOST_CHARACTERS] + cut, "italic"))
+
+
+def _earlier(approval: Approval, effect: dict[str, Any]) -> tuple[str, Text]:
+    who, when = effect["user"] or "another user", output.moment(effect["done_at"])
+    about = f" by {who}, {when}{', and undone since' if effect['undone'] else ''} "
+    shown = "" if effect["arguments"] is None else output.exact(effect["arguments"])
+    line = output.joined(output.exact(effect["key"])[1:-1], about, shown)
+    return "Undoes" if approval["undoes"] else "Done before", line
 
 
 def _vote(vote: dict[str, Any]) -> Text:

@@ -96,10 +96,16 @@ def print_run(run: Run) -> None:
             ("Session", run["session_id"]),
             ("Started", output.moment(run["created_at"])),
             ("Ended", output.moment(run["ended_at"])),
-            ("Usage", None if run.get("toolbox") else f"{usage['total_tokens']:,} tokens{cost}"),
+            ("Undoes", run.get("undoes")),
+            (
+                "Usage",
+                None
+                if run.get("toolbox") or run.get("undoes")
+                else f"{usage['total_tokens']:,} tokens{cost}",
+            ),
             ("Untrusted", ", ".join(run["untrusted_sources"]) or None),
             (
-                "Reason" if run.get("toolbox") else "Prompt",
+                "Reason" if run.get("toolbox") or run.get("undoes") else "Prompt",
                 output.quoted(run["prompt"]) if run["prompt"] else None,
             ),
             ("Attached", _attached(run)),

@@ -1,5 +1,6 @@
 """A typed client of the HTTP API. It needs the `client` extra."""
 
+import base64
 import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping
@@ -87,6 +88,14 @@ class Client:
             "reference": reference,
         }
         run = self._create("/v1/calls", request, idempotency_key)
+        return self.wait(run.id) if run.status == "running" else run
+
+    def undo(
+        self, key: str, *, reason: str | None = None, idempotency_key: str | None = None
+    ) -> Run:
+        """Undo the effect with this key. Returns the undo's run once it has ended or waits."""
+        effect_id = base64.urlsafe_b64encode(key.encode()).decode().rstrip("=")
+        run = self._create(f"/v1/effects/{effect_id}/undo", {"reason": reason}, idempotency_key)
         return self.wait(run.id) if run.status == "running" else run
 
     def _create(self, path: str, request: dict[str, Any], idempotency_key: str | None) -> Run:

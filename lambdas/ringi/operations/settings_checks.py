@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from ringi.core.errors import DefinitionError
 from ringi.core.settings import MODEL_ID_PATTERN
 from ringi.core.stack_settings import Settings
-from ringi.definitions.agents import Agent, allowed_tools
+from ringi.definitions.agents import Agent, reachable_tools
 from ringi.definitions.groups import reviews_of
 from ringi.definitions.tools.schema import input_schema
 from ringi.loop.model.prices import price_of
@@ -37,7 +37,7 @@ def check_agents(agents: Iterable[Agent], settings: Settings) -> None:
             "Keep only the deployed model in `prices`, or declare fewer `services`."
         )
     for agent in agents:
-        for tool in (*agent.tools, *allowed_tools(agent).values()):
+        for tool in (*agent.tools, *reachable_tools(agent).values()):
             input_schema(tool)
         caps, timeout = agent.policy.spend, agent.policy.approval_timeout
         for model_id in model_ids(settings, [agent]) if agent.has_model else ():

@@ -22,7 +22,8 @@ _PLAIN_TOP = {"type", "properties", "required", "additionalProperties", "$defs"}
 _FOLLOWS = {
     "type": "string",
     "description": "Leave this out, unless the user wants this done once more with the very same "
-    "arguments. Then give the key of the latest earlier effect. A person must approve.",
+    "arguments. Then give the key of the latest such effect, which you are told when the call "
+    "without it is replayed. A person must approve.",
 }
 
 

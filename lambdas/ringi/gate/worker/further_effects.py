@@ -23,6 +23,12 @@ def named_effect(history: EntityHistory, follows: str) -> Entry | None:
     return next((e for e in numbered(history) if follows in (str(e.effect), e.effect.id)), None)
 
 
+def with_latest_key(replay: Result, history: EntityHistory) -> Result:
+    """A model is told no keys otherwise, and so could never name the effect that a call follows."""
+    latest = Series.of(history).standing[-1].effect
+    return replay.but(message=f"{replay.message} The key of the latest such effect is {latest}")
+
+
 def obstacle(
     history: EntityHistory, follows: str | None, arguments_digest: str, caller: Caller
 ) -> Entry | Result | None:

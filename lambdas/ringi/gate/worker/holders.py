@@ -122,7 +122,10 @@ def consult(
         if not (conflict or holder.acted_on or holder.settled_by in ("tool", "retry")):
             deployment.commit([holder.but(acted_on=True)])
         replay = Watch(effect=holder.effect, claim=holder.claim, own=False)
-        return Ending(result=conflict or watched(replay, holder))
+        result = conflict or watched(replay, holder)
+        if is_further and not conflict:
+            result = further_effects.with_latest_key(result, history)
+        return Ending(result=result)
     # The undo of a repeatable effect may already have changed the version.
     if any(entry.is_being_undone for entry in history.held[-1:]):
         return Ending(result=reversals.BEING_UNDONE)

@@ -230,7 +230,7 @@ def _proposed(
         return described(call, tool, judged.result).but(refusal=refusal), draft.changes()
     call = described(call, tool, judged).but(
         arguments=judged.args.canonical,
-        gated=draft.accept(call.ref, judged, undo and undo.undoing).phase == "check",
+        gated=draft.accept(call.ref, judged, undo.undoing if undo else None).phase == "check",
         reviewed=judged.required is not None,
         untrusted=tool.untrusted,
     )
