@@ -21,6 +21,7 @@ from ringi_cli.commands import (
     evals,
     mcp,
     memories,
+    procedures,
     projects,
     runs,
     serve,
@@ -55,6 +56,7 @@ app.add_typer(sessions.app, name="sessions")
 app.add_typer(memories.app, name="memories")
 app.add_typer(approvals.app, name="approvals")
 app.add_typer(effects.app, name="effects")
+app.add_typer(procedures.app, name="procedures")
 app.add_typer(audit.app, name="audit")
 app.add_typer(agents.app, name="agents")
 app.add_typer(users.app, name="users")

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from ringi_cli.commands.options import stage_flag
 from ringi_cli.errors import ApiError
 
-Kind = Literal["run", "approval", "effect"]
+Kind = Literal["run", "approval", "effect", "procedure"]
 Command = Callable[..., None]
 
 _ID = re.compile(r"(?P<run>[0-9a-f]{32})(?P<call>-\d+-\d+)?")
@@ -35,6 +35,8 @@ def explained(kind: Kind, parameter: str) -> Callable[[Command], Command]:
 
 def _advice(kind: Kind, typed: str, stage: str) -> str:
     found = _ID.fullmatch(typed)
+    if kind == "procedure":
+        return f"Try `ringi procedures list{stage}`."
     if found and found["call"]:
         if kind == "run":
             return f"That is an approval's id: try `ringi runs show {found['run']}{stage}`."

@@ -5,7 +5,7 @@ from typing import Any
 
 from ringi import Agent
 from ringi.core.settings import Wiring, tool_function_name
-from ringi.definitions.agents import reachable_tools
+from ringi.definitions.agents import has_procedures, reachable_tools
 from ringi.definitions.tools.tool import AnyTool
 from ringi.gate.policy import may_need_a_grant
 from ringi.loop.steps.retries import (
@@ -80,19 +80,27 @@ def _gate_states(
     agent: Agent, settings: Settings, tools: dict[str, AnyTool], wiring: Wiring
 ) -> dict[str, State]:
     function = step_function_name(settings, "gate")
-    position = {"run": "{% $states.input.run %}", "step": "{% $states.input.step %}"}
+    position: State = {"run": "{% $states.input.run %}", "step": "{% $states.input.step %}"}
     wait = _invoke(
         function, position | {"token": "{% $states.context.Task.Token %}"}, GATE_RETRIERS
     )
+    # A procedure needs no state of its own. The gate hands out its checks and then each of its
+    # steps, and the machine comes back to the gate after each handout.
+    loops = has_procedures(agent)
+    passing = position | (
+        {"procedures": True, "receipt": "{% $states.input.receipt %}"} if loops else {}
+    )
+    targets = {"wait": "Wait for approvers", "calls": "Run granted calls"}
+    targets |= {"checks": "Run reads, check writes"} if loops else {}
     return {
         "Any to grant?": {
             "Type": "Choice",
             "Choices": [{"Condition": "{% $states.input.gated %}", "Next": GATE}],
             "Default": CONVERSE,
         },
-        GATE: _invoke(function, position, GATE_RETRIERS)
+        GATE: _invoke(function, passing, GATE_RETRIERS)
         | {"Output": _PAYLOAD, "Catch": [_close_on_error()], "Next": "Decided?"},
-        "Decided?": _choice({"wait": "Wait for approvers", "calls": "Run granted calls"}, CONVERSE),
+        "Decided?": _choice(targets, CONVERSE),
         # Whatever wakes it, the gate then reads the stored decisions.
         "Wait for approvers": wait
         | {
@@ -107,7 +115,7 @@ def _gate_states(
             "Next": GATE,
         },
         "Run granted calls": _for_each_call(agent, settings, tools, "granted call", wiring)
-        | {"MaxConcurrency": 1, "Next": CONVERSE},
+        | {"MaxConcurrency": 1, "Next": "Any to grant?" if loops else CONVERSE},
     }
 
 

@@ -61,6 +61,17 @@ GATE: Rights = [
     (Table.REPORTS, ("read",), None),
     (Table.LIMITS, ("read",), None),
 ]
+# For the gate, if an agent has a procedure. It fences off a step that it gives up on, reserves the
+# steps' amounts, and lists a halted run on the entry that the run waits for.
+RUN_PROCEDURES: Rights = [
+    (Table.RUNS, ("check",), "run"),
+    (Table.REPORTS, ("check",), None),
+    (Table.LEDGER, ("read", "put"), None),
+    (Table.LIMITS, ("add",), None),
+    (Table.PAUSES, ("read",), None),
+]
+# For the reconciler, which frees the amounts of a lost run's steps and erases their calls.
+END_PROCEDURES: Rights = [(Table.LIMITS, ("read", "add"), None), (Table.CALLS, ("read",), None)]
 CONSOLE: Rights = [
     *_START_AND_READ_A_RUN,
     (Table.RUNS, ("list",), None),

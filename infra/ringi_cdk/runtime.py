@@ -21,7 +21,7 @@ from ringi.core.settings import (
     tool_function_name,
 )
 from ringi.core.storage.records import Table
-from ringi.definitions.agents import all_tools, listed_agents, load_agents
+from ringi.definitions.agents import all_tools, has_procedures, listed_agents, load_agents
 from ringi.definitions.doctor import with_doctor
 from ringi.definitions.tools.tool import AnyTool
 from ringi.loop.steps.retries import function_seconds
@@ -95,7 +95,12 @@ class Runtime(Construct):
             storage.grant_secret(self.converse.role)
         for statement in model_statements(stack, settings, self.agents.values()):
             self.converse.role.add_to_policy(statement)
-        self.gate = self._ending_function("gate", 30, [*rights.GATE, *marks])
+        self._has_procedures = any(map(has_procedures, self.agents.values()))
+        steps = rights.RUN_PROCEDURES if self._has_procedures else []
+        self.gate = self._ending_function("gate", 30, [*rights.GATE, *marks, *steps])
+        if marks and steps:
+            # A procedure's step may reverse an effect too.
+            storage.grant_secret(self.gate.role)
         self.machines = {name: self._machine(agent) for name, agent in self._running.items()}
         self.reconciler = self._reconciler()
         self.node.add_validation(RoomCheck(stack))
@@ -226,7 +231,8 @@ class Runtime(Construct):
             machine.add_to_role_policy(iam.PolicyStatement(actions=actions, resources=resources))
 
     def _reconciler(self) -> Function:
-        reconciler = self._ending_function("reconciler", 55, rights.RECONCILER)
+        steps = rights.END_PROCEDURES if self._has_procedures else []
+        reconciler = self._ending_function("reconciler", 55, [*rights.RECONCILER, *steps])
         writes = [tool.name for tool in all_tools(self._running.values()) if tool.effect]
         self._allow_invoking_tools(reconciler, writes)
         events.Rule(

@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from ringi.definitions.policy import Deny as Deny
     from ringi.definitions.policy import Policy as Policy
     from ringi.definitions.policy import Rule as Rule
+    from ringi.definitions.procedures import Step as Step
+    from ringi.definitions.procedures import procedure as procedure
     from ringi.definitions.stages import Stage as Stage
     from ringi.definitions.toolboxes import Toolbox as Toolbox
     from ringi.definitions.tools.later import Accepted as Accepted
@@ -54,6 +56,7 @@ else:
         "definitions.tools.reviews": ("Review",),
         "definitions.tools.original": ("Original",),
         "definitions.stages": ("Stage",),
+        "definitions.procedures": ("Step", "procedure"),
         "definitions.toolboxes": ("Toolbox",),
         "definitions.tools.later": ("Accepted", "Failed"),
         "definitions.tools.tool": ("Call", "Checked", "Effect", "anyone", "tool"),

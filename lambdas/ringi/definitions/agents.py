@@ -23,7 +23,7 @@ from ringi.definitions.field_checks import (
 )
 from ringi.definitions.memory_tool import remember_tool
 from ringi.definitions.policy import Policy
-from ringi.definitions.procedures import Procedure
+from ringi.definitions.procedures import MOST_CALLS_BESIDE_PROCEDURES, Procedure
 from ringi.definitions.tools.model_spec import model_spec
 from ringi.definitions.tools.signatures import is_model
 from ringi.definitions.tools.tool import AnyTool, Tool
@@ -154,6 +154,10 @@ def _with_those_used(tools: Iterable[AnyTool]) -> list[AnyTool]:
     return list(dict.fromkeys(found))
 
 
+def has_procedures(agent: Agent) -> bool:
+    return any(isinstance(tool, Procedure) for tool in allowed_tools(agent).values())
+
+
 def offered_tools(agent: Agent) -> dict[str, AnyTool]:
     """Those that the model may call by itself."""
     tools = allowed_tools(agent).items()
@@ -230,6 +234,11 @@ def _check_policy(agent: Agent) -> None:
             )
     if not allowed_tools(agent):
         raise DefinitionError(f"The {kind_of(agent)} {agent.name} needs at least one allowed tool.")
+    if has_procedures(agent) and policy.max_tool_calls > MOST_CALLS_BESIDE_PROCEDURES:
+        raise DefinitionError(
+            f"{agent.name} has a procedure, whose steps need room in a run's execution. "
+            f"Keep max_tool_calls at {MOST_CALLS_BESIDE_PROCEDURES} or below."
+        )
     allowed = allowed_tools(agent)
     for name, tool in reachable_tools(agent).items():
         listed = _times_listed(policy, name)

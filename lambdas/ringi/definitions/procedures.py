@@ -10,12 +10,18 @@ from ringi.core.errors import DefinitionError
 from ringi.core.identity import APPROVERS
 from ringi.definitions.field_checks import require_list
 from ringi.definitions.policy import Policy
+from ringi.definitions.tools.descriptions import Labels, Summary
 from ringi.definitions.tools.signatures import read_signature
 from ringi.definitions.tools.tool import AnyTool, Call, Check, Tool, made_tool
 
 OnFailure = Literal["undo", "stop", "continue"]
 
 MAX_STEPS = 100
+# With these, an execution stays inside Step Functions' 25,000 history events.
+MAX_STEPS_IN_A_RUN = 200
+MOST_CALLS_BESIDE_PROCEDURES = 100
+# The steps as an approver sees them: their arguments and previews together.
+MAX_REVIEWED_BYTES = 128 * 1024
 # The amounts of all the tools that a procedure uses are reserved in one DynamoDB transaction.
 MAX_USES = 20
 GATES = ("approval_required", "self_confirmed", "unattended")
@@ -74,8 +80,10 @@ class Procedure(Tool[Any, Any]):
         lists: dict[str, Any] = {gate: getattr(policy, gate) for gate in GATES}
         if any(tool.name in names for names in lists.values()):
             return policy
-        own = {gate: [*names, tool.name] for gate, names in lists.items() if self.name in names}
-        return replace(policy, **(lists | own))
+        own: dict[str, Any] = {
+            gate: [*names, tool.name] for gate, names in lists.items() if self.name in names
+        }
+        return replace(policy, **own)
 
 
 def procedure(
@@ -85,6 +93,9 @@ def procedure(
     check: Check | None = None,
     approver_group: str = APPROVERS,
     timeout: timedelta = timedelta(seconds=10),
+    summary: Summary | None = None,
+    labels: Labels | None = None,
+    units: Labels | None = None,
 ) -> Callable[[Callable[..., Any]], AnyTool]:
     """Make a procedure of a function that returns a list of `Step`. It must change nothing itself.
 
@@ -108,6 +119,9 @@ def procedure(
             check=check,
             approver_group=approver_group,
             timeout=timeout,
+            summary=summary,
+            labels=labels or {},
+            units=units or {},
             # Its result holds the results of its steps.
             untrusted=any(tool.untrusted for tool in uses),
         )

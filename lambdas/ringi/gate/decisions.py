@@ -170,6 +170,9 @@ def _checked_edit(deployment: GateServices, approval: Approval, judged: Permit |
     """A refused edit leaves the approval as it was, so the approver can try another."""
     if isinstance(judged, Denial):
         raise _refused_edit(judged.result)
+    if approval.is_procedure:
+        detail = "A procedure cannot be edited, since its steps follow from its arguments."
+        raise Invalid("edit_changes_key", f"{detail} Send it back, or reject it.")
     if approval.keyed_by_arguments:
         detail = "This tool's arguments are its key, so they cannot be edited. Reject the call."
         raise Invalid("edit_changes_key", detail)

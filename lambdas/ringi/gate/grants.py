@@ -1,5 +1,6 @@
 """Ask people about a proposal's checked calls, and turn their decisions into grants."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from ringi.core.storage.store import Change, retry_lost_races
@@ -24,11 +25,12 @@ from ringi.gate.calls.results import (
 from ringi.gate.limits.breakers import Circuit
 from ringi.gate.policy import Denial, judge
 from ringi.gate.proposals import circumstances_of
-from ringi.gate.requirements import Requirement
+from ringi.gate.requirements import Requirement, combined
 from ringi.gate.routes import staffed, why_impassable
 from ringi.gate.runs.record import Run, referenced_run
 from ringi.gate.services import CallServices
 from ringi.gate.undos import announce_undo
+from ringi.wire.approvals import Reason
 
 # How long a grant outlives its approval's expiry. An approved call may have to queue behind the
 # other writes of its step.
@@ -62,6 +64,17 @@ class NoProposal(Exception):
         self.run = run
 
 
+@dataclass(frozen=True)
+class Steps:
+    """What a procedure's steps add to its own call."""
+
+    # These take the place of the call's own findings. Their preview lists the steps.
+    findings: Findings
+    # Each step's stages already have the people whom that step's check named.
+    required: Requirement | None
+    reasons: tuple[Reason, ...] = ()
+
+
 @dataclass(frozen=True, kw_only=True)
 class _Case:
     run: Run
@@ -69,6 +82,7 @@ class _Case:
     call: CallRecord
     findings: Findings
     approval: Approval | None
+    steps: Steps | None
     # The end of the run's working time. A call that needs no approval must start before it.
     working_until: float
     # When the last of the step's approvals closed. No call of the step could start before that.
@@ -76,16 +90,24 @@ class _Case:
 
 
 @retry_lost_races
-def pass_gate(deployment: CallServices, reference: str, step: int) -> Verdict:
+def pass_gate(
+    deployment: CallServices,
+    reference: str,
+    step: int,
+    procedures: Mapping[CallRef, Steps] | None = None,
+    *,
+    only: CallRef | None = None,
+) -> Verdict:
+    """`only` is a call to pass in place of the proposal's calls."""
     key, store = referenced_run(reference), deployment.store
     tenant, _, run_id = reference.partition("/")
     proposal_key = Proposal(tenant=tenant, run_id=run_id, step=step).key()
     stored = store.read([key, proposal_key])
-    if not (run := stored.get(key)) or run.open_step != step:
+    if not (run := stored.get(key)) or run.open_step != step or run.leaving:
         return Verdict()
     if not (proposal := stored.get(proposal_key)):
         raise NoProposal(run)
-    refs = proposal.calls
+    refs = (only,) if only else proposal.calls
     found = store.read(
         key
         for ref in refs
@@ -109,9 +131,11 @@ def pass_gate(deployment: CallServices, reference: str, step: int) -> Verdict:
     granted: list[CallRecord] = []
     for ref, report in reports.items():
         call = found.get(call_key(ref))
-        if not call or call.refusal:
+        steps = procedures.get(ref) if procedures else None
+        # A procedure passes only with its steps. Without them, it already has its result.
+        if not call or call.refusal or (ref.index in proposal.procedures and not steps):
             continue
-        if not report.findings:
+        if not (findings := steps.findings if steps else report.findings):
             # The check gave no findings. Refuse the call now, or a check that finishes late could
             # open an approval after the run has moved on.
             if not (call.grant or report.result):
@@ -122,7 +146,8 @@ def pass_gate(deployment: CallServices, reference: str, step: int) -> Verdict:
             run=run,
             proposal=proposal,
             call=call,
-            findings=report.findings,
+            findings=findings,
+            steps=steps,
             approval=found.get(approval_key(ref.tenant, ref.id)),
             working_until=working_until,
             waited_until=waited_until,
@@ -215,13 +240,23 @@ def _next_for(deployment: CallServices, case: _Case, now: float) -> CallRecord |
             edited=arguments != call.arguments,
         )
         return announce_undo(deployment, call) or call.but(arguments=arguments, grant=grant)
-    if judged.required:
-        required = staffed(deployment, judged.required, case.findings.people, call.caller)
+    if required := _requirement(deployment, case, judged.required):
         return why_impassable(required) or _ask(deployment, case, judged.args, required, now)
     if case.working_until <= now:
         return OUT_OF_TIME
     grant = Grant(use_by=case.working_until, version=version)
     return announce_undo(deployment, call) or call.but(grant=grant)
+
+
+def _requirement(
+    deployment: CallServices, case: _Case, own: Requirement | None
+) -> Requirement | None:
+    if own:
+        own = staffed(deployment, own, case.findings.people, case.call.caller)
+    if not (case.steps and (parts := [each for each in (own, case.steps.required) if each])):
+        return own
+    together = combined(parts)
+    return together.but(reasons=(*case.steps.reasons, *together.reasons))
 
 
 def _ask(
@@ -245,6 +280,7 @@ def _ask(
         root_id=case.run.root_id if case.run.ancestors else None,
         requester=call.caller,
         effect=case.findings.effect,
+        is_procedure=case.steps is not None,
         versions=(version,),
         model_says=case.proposal.reason,
         untrusted_sources=case.proposal.untrusted_sources,

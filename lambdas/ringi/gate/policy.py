@@ -8,6 +8,7 @@ from typing import Any, Literal
 from ringi.core.errors import ToolError
 from ringi.core.identity import APPROVERS
 from ringi.definitions.policy import Deny, Policy, Review, Rule
+from ringi.definitions.procedures import Procedure
 from ringi.definitions.tools.arguments import Arguments, validate
 from ringi.definitions.tools.tool import AnyTool
 from ringi.gate.calls.reports import Repetition
@@ -156,7 +157,8 @@ def always_waits(policy: Policy, tool: str) -> bool:
 def may_need_a_grant(policy: Policy, tool: AnyTool) -> bool:
     """Whether any call of the tool can ever wait at the gate."""
     ruled = any(rule.tool is tool for rule in policy.rules) or tool.is_plan
-    return bool(tool.effect) or tool.sends or ruled or always_waits(policy, tool.name)
+    writes = bool(tool.effect) or isinstance(tool, Procedure)
+    return writes or tool.sends or ruled or always_waits(policy, tool.name)
 
 
 def _gate_of(policy: Policy, tool: str) -> str | None:

@@ -7,7 +7,8 @@ from ringi.core.audit_events import new_digest_key
 from ringi.core.spans import Span
 from ringi.core.storage.store import Change, retry_lost_races, unchanged
 from ringi.definitions.agents import reachable_tools
-from ringi.definitions.tools.tool import Attributes
+from ringi.definitions.procedures import Procedure
+from ringi.definitions.tools.tool import AnyTool, Attributes
 from ringi.gate.calls.outcomes import read_calls
 from ringi.gate.calls.proposal import MAX_REASON_CHARACTERS, Proposal
 from ringi.gate.calls.record import CallRecord, CallRef, Grant
@@ -86,7 +87,9 @@ class Draft:
 
         A read that needs no approval is granted; others are checked first.
         """
-        gated = bool(permit.args.entity or permit.required)
+        if is_procedure := isinstance(self._tool(ref), Procedure):
+            self._proposal = self._proposal.but(procedures=(*self._proposal.procedures, ref.index))
+        gated = bool(permit.args.entity or permit.required or is_procedure)
         if permit.args.entity and not undoing:
             undoing = direct_undo(self._deployment, ref.tool, permit.args, self._run.caller)
         call = self._call(ref, permit.args.canonical).but(
@@ -121,6 +124,9 @@ class Draft:
 
     def changes(self) -> list[Change]:
         return [*self._changes, *([self._proposal] if self._is_gated else [])]
+
+    def _tool(self, ref: CallRef) -> AnyTool | None:
+        return self._deployment.catalog.allowed_tool(self._run.agent, ref.tool)
 
     def _call(self, ref: CallRef, arguments: JsonObject) -> CallRecord:
         return CallRecord(

@@ -4,6 +4,7 @@ from ringi.core.storage.records import Key
 from ringi.core.storage.store import Change, retry_lost_races
 from ringi.gate.approvals.record import approval_key
 from ringi.gate.runs.executions import RunServices
+from ringi.gate.runs.procedures import procedure_key
 from ringi.gate.runs.record import AnyRun, PlannedEnd, Run, run_key
 from ringi.gate.runs.task_tokens import try_to_wake
 from ringi.wire.callers import Caller
@@ -21,6 +22,15 @@ def ending(
     by: Caller | None = None,
 ) -> tuple[AnyRun, list[Change]]:
     """The ended run, and the changes that store it. No run below it may still be open."""
+    changes = [*_withdrawals(deployment, run, by), *_interruption(deployment, run)]
+    now = deployment.now()
+    ended = run.but(status=status, reason=reason, detail=detail, ended_at=now)
+    ended = ended.but(open_step=None, approvals=(), held_until=None, leaving=None, procedure=None)
+    event = ended.event("run.ended", now, by, status=status, reason=reason)
+    return ended, [ended, *changes, event]
+
+
+def _withdrawals(deployment: RunServices, run: Run, by: Caller | None) -> list[Change]:
     keys = [approval_key(run.tenant, approval_id) for approval_id in run.approvals]
     changes: list[Change] = []
     for approval in filter(None, map(deployment.store.read(keys).get, keys)):
@@ -28,11 +38,16 @@ def ending(
             now = deployment.now()
             withdrawn = approval.closed("withdrawn", now)
             changes += [withdrawn, withdrawn.event("approval.withdrawn", now, by)]
-    now = deployment.now()
-    ended = run.but(status=status, reason=reason, detail=detail, ended_at=now)
-    ended = ended.but(open_step=None, approvals=(), held_until=None, leaving=None)
-    event = ended.event("run.ended", now, by, status=status, reason=reason)
-    return ended, [ended, *changes, event]
+    return changes
+
+
+def _interruption(deployment: RunServices, run: Run) -> list[Change]:
+    """A run that ends in the middle of a procedure leaves the rest of it to the operators."""
+    if not (cursor := run.procedure):
+        return []
+    record = deployment.store.get(procedure_key(run.tenant, cursor.call_id))
+    told = record.handed_over("interrupted", deployment.now()) if record else []
+    return [*told, *cursor.release()]
 
 
 def stopped(deployment: RunServices, run: AnyRun, reason: RunReason) -> tuple[AnyRun, list[Change]]:
@@ -50,19 +65,27 @@ def end_run(
     *,
     detail: str | None = None,
     by: Caller | None = None,
+    wind_down: bool = False,
 ) -> AnyRun | None:
-    """A run that has already ended stays as it is."""
+    """A run that has already ended stays as it is.
+
+    With `wind_down`, a run whose procedure has begun takes no further step, but ends only once that
+    procedure has dealt with its finished steps. The run that is returned may then still be open.
+    """
     run = deployment.store.get(key)
     if not run or run.ended:
         return run
     how = run.leaving or PlannedEnd(status=status, reason=reason, detail=detail, by=by)
+    how = how.but(winds_down=wind_down and (how.winds_down or not run.leaving))
+    if how.winds_down and run.procedure:
+        return run if run.leaving else _stop_procedure(deployment, run, how)
     if run.open_below:
         # Stored first, so that a crash among the children still ends the whole tree.
-        if not run.leaving:
+        if run.leaving != how:
             due_at = deployment.now() + deployment.options.reconcile_after_seconds
             deployment.commit([run.but(leaving=how, due_at=due_at)])
-        run = end_those_below(deployment, run, by=how.by)
-        if run.ended:
+        run = end_those_below(deployment, run, by=how.by, wind_down=how.winds_down)
+        if run.ended or (how.winds_down and run.open_below):
             return run
     ended, changes = ending(
         deployment, run, how.status, RelayedCode(how.reason), detail=how.detail, by=how.by
@@ -73,16 +96,31 @@ def end_run(
     return ended
 
 
-def end_those_below(deployment: RunServices, run: AnyRun, by: Caller | None) -> AnyRun:
+def _stop_procedure(deployment: RunServices, run: AnyRun, how: PlannedEnd) -> AnyRun:
+    """A procedure that is halted on an effect goes on waiting. Any other is woken to wind down."""
+    leaving = run.but(leaving=how)
+    if run.procedure and not run.procedure.awaits:
+        due_at = deployment.now() + deployment.options.reconcile_after_seconds
+        leaving = leaving.but(status="running", approvals=(), held_until=None, due_at=due_at)
+    deployment.commit([leaving, *_withdrawals(deployment, run, how.by)])
+    if not leaving.held_until:
+        try_to_wake(deployment, leaving)
+    return leaving.stored()
+
+
+def end_those_below(
+    deployment: RunServices, run: AnyRun, by: Caller | None, *, wind_down: bool = False
+) -> AnyRun:
     """Returns the run as it then stands."""
     for run_id in run.open_below:
         key = Key(type(run), run_key(run.tenant, run_id).partition)
-        end_run(deployment, key, "cancelled", "cancelled", by=by)
+        end_run(deployment, key, "cancelled", "cancelled", by=by, wind_down=wind_down)
     return deployment.store.latest(run)
 
 
 def finish_planned_end(deployment: RunServices, run: AnyRun, how: PlannedEnd) -> AnyRun:
-    return end_run(deployment, run.key(), how.status, RelayedCode(how.reason)) or run
+    reason = RelayedCode(how.reason)
+    return end_run(deployment, run.key(), how.status, reason, wind_down=how.winds_down) or run
 
 
 def close_if_dead(deployment: RunServices, run: Run) -> bool:

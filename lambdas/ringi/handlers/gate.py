@@ -3,7 +3,7 @@
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from ringi.core.telemetry import logger
-from ringi.gate.runs.task_tokens import park
+from ringi.gate.procedures.waits import park_run
 from ringi.handlers.deployment import current
 from ringi.handlers.step_handler import step_handler
 from ringi.loop.steps.payloads import GateEvent
@@ -17,5 +17,5 @@ def handler(event: JsonObject, context: LambdaContext) -> JsonObject:
     logger.append_keys(run_id=request.run.rpartition("/")[2])
     if request.token is None:
         return gate(current(), request).model_dump()
-    park(current(), request.run, request.token)
+    park_run(current(), request.run, request.token)
     return {}

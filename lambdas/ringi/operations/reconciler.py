@@ -13,6 +13,7 @@ from ringi.gate.grants import LOOK_IN_SECONDS, waiting_for
 from ringi.gate.ledger import rules
 from ringi.gate.ledger.entry import Entry
 from ringi.gate.ledger.transitions import expire_lease, record
+from ringi.gate.procedures.waits import has_news
 from ringi.gate.run_endings import close_after, close_if_dead, end_run, finish_planned_end
 from ringi.gate.runs.task_tokens import wake
 from ringi.gate.undos import repair_undo
@@ -101,14 +102,17 @@ def _repair_effect(deployment: GateServices, entry: Entry) -> None:
 
 
 def _repair_run(deployment: GateServices, run: AgentRun) -> None:
-    if run.leaving:
-        finish_planned_end(deployment, run, run.leaving)
+    # A cancelled run stays open while a procedure, its own or one below it, winds down.
+    if run.leaving and (run := finish_planned_end(deployment, run, run.leaving)).ended:
         return
     if deployment.options.is_before_a_restore(run.requested_at):
         end_run(deployment, run.key(), "cancelled", "restored")
         return
     if close_if_dead(deployment, run):
         return
+    is_halted = run.procedure and run.held_until
+    if is_halted and (has_news(deployment, run) or is_about_to_expire(deployment, run)):
+        wake(deployment, run)
     # Nothing to repair: child runs have their own due times, and a held execution has its own
     # timer.
     if run.open_below or deployment.now() < (run.held_until or 0):

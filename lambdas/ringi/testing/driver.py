@@ -12,8 +12,9 @@ from datetime import UTC, datetime
 from itertools import count
 from typing import Generic, Literal, Protocol, TypeVar
 
+from ringi.definitions.agents import has_procedures
 from ringi.gate.calls.tool_requests import CallRequest
-from ringi.gate.runs.task_tokens import park
+from ringi.gate.procedures.waits import park_run
 from ringi.gate.worker.deliveries import serve_call
 from ringi.handlers.deployment import Deployment
 from ringi.loop.agent_run import AgentRun, agent_run_key
@@ -22,6 +23,8 @@ from ringi.loop.steps.payloads import (
     ConverseEvent,
     ConverseResult,
     End,
+    GateEvent,
+    GateResult,
     Position,
     ProposedCalls,
     ToolItem,
@@ -114,6 +117,9 @@ class Execution:
         return self._scheduler.deployment
 
     def _states(self) -> Flow[str]:
+        # An execution keeps the definition that it started with.
+        agent = self._deployment.catalog.agents.get(self.run.agent)
+        self._has_procedures = bool(agent and has_procedures(agent))
         # None stands for the execution's input.
         state: Position | None = None
         while True:
@@ -148,17 +154,30 @@ class Execution:
 
     def _gate(self, position: Position) -> Flow[Position]:
         while True:
-            task = Task("gate", self.run, lambda _: gate(self._deployment, position))
-            result = yield from self._with_retries(task, GATE_RETRIERS)
-            if not isinstance(result, Wait):
+            result = position = yield from self._ask_the_gate(position)
+            if isinstance(result, Wait):
+                yield from self._wait_for_approvers(result)
+            elif result.next == "checks":
+                yield from self._for_each(self._scheduler.arrange(result.calls), PARALLEL_CALLS)
+            else:
                 yield from self._for_each(result.calls, 1)
-                return result
-            yield from self._wait_for_approvers(result)
+                if not result.gated:
+                    return result
+
+    def _ask_the_gate(self, position: Position) -> Flow[GateResult]:
+        event = GateEvent(
+            run=position.run,
+            step=position.step,
+            receipt=position.receipt,
+            procedures=self._has_procedures,
+        )
+        task = Task("gate", self.run, lambda _: gate(self._deployment, event))
+        return self._with_retries(task, GATE_RETRIERS)
 
     def _wait_for_approvers(self, wait: Wait) -> Flow[None]:
         self.token = token = next(self._tokens)
         until = self._deployment.now() + wait.seconds
-        task = Task("park", self.run, lambda _: park(self._deployment, wait.run, token))
+        task = Task("park", self.run, lambda _: park_run(self._deployment, wait.run, token))
         try:
             yield from self._with_retries(task, GATE_RETRIERS)
             while self.token and self._deployment.now() < until:

@@ -15,6 +15,7 @@ from ringi.definitions.catalog import Catalog
 from ringi.entrypoints.api.approvals import approval_view
 from ringi.entrypoints.api.deputies import deputy_view
 from ringi.entrypoints.api.effects import EffectView, effect_view
+from ringi.entrypoints.api.procedures import procedure_views
 from ringi.entrypoints.api.runs import run_view
 from ringi.gate import decisions, deputies
 from ringi.gate.approvals import votes
@@ -39,6 +40,7 @@ from ringi.testing.scripts import Script
 from ringi.wire.approvals import ApprovalView, Choice
 from ringi.wire.callers import Caller
 from ringi.wire.deputies import DeputyView
+from ringi.wire.procedures import ProcedureView
 from ringi.wire.runs import RunView
 from ringi.wire.settlements import SettlementView
 from ringi.wire.values import JsonObject
@@ -252,6 +254,11 @@ class Sandbox:
         operator = Caller(tenant=tenant, user="operator-1", groups=(OPERATORS,))
         page = list_effects(self._deployment, operator, None, None, 10_000)
         return [effect_view(entry) for entry in reversed(page.records)]
+
+    def procedures(self, tenant: str = CUSTOMER.tenant) -> list[ProcedureView]:
+        """The tenant's procedures that need an operator, with what is left of each."""
+        operator = Caller(tenant=tenant, user="operator-1", groups=(OPERATORS,))
+        return procedure_views(self._deployment, operator, None, 10_000).items
 
     def _view(self, caller: Caller, run_id: str) -> RunView:
         self._engine.run_until_quiet()

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 from ringi.wire.callers import Caller
 from ringi.wire.calls import Outcome
 from ringi.wire.effects import EarlierEffect
+from ringi.wire.procedures import PlannedStep
 from ringi.wire.text import Text
 from ringi.wire.tolerance import Extensible, ResponseBody
 from ringi.wire.values import JsonObject, Value
@@ -23,6 +24,7 @@ ReasonCode = Literal[
     "asserted_requester",
     "complex_plan",
     "plan_turned_down",
+    "procedure_resumed",
     "again",
     "redo",
     "undo",
@@ -93,6 +95,7 @@ class ApprovalView(ResponseBody):
     original_arguments: JsonObject | None = Field(description="The model's, if they were edited.")
     key: str | None
     preview: JsonObject = Field(description="Built by the tool, from its own data.")
+    steps: list[PlannedStep] = Field(default=[], description="For a procedure, as in its preview.")
     digest: str
     status: Extensible[ApprovalStatus]
     requester: Caller

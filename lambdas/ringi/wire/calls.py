@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from ringi.wire.procedures import StepView
 from ringi.wire.tolerance import Extensible
 from ringi.wire.values import Json, JsonObject, Value
 
@@ -41,5 +42,7 @@ class CallView(Value):
     held: bool = False
     # It ended in an error, and may have taken effect all the same.
     uncertain: bool = False
+    # For a procedure: what has become of each step.
+    steps: list[StepView] = []
     # `message` in Japanese. None if a rule or a tool wrote it in one language only.
     message_ja: str | None = None

@@ -46,6 +46,8 @@ class RunSummary(ResponseBody):
     reason: str | None
     detail: str | None
     approvals: list[str]
+    halted: bool = Field(default=False, description="Its procedure waits for an unsettled step.")
+    cancelling: bool = Field(default=False, description="It ends once its procedure has.")
     usage: UsageView
     untrusted_sources: list[str]
     execution_arn: str

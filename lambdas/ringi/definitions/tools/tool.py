@@ -48,6 +48,11 @@ def unheard(note: str) -> None:
     """The default `progress`, which drops the note."""
 
 
+def no_steps(tool: object) -> list[Any]:
+    """The default `earlier_steps`, for a call that no step has yet to come before."""
+    return []
+
+
 class Attributes(Value):
     session_attributes: dict[str, str] = {}
     prompt_attributes: dict[str, str] = {}
@@ -67,6 +72,9 @@ class Call:
     # For a write and its lookup: the ledger's key, and the key to hand to the downstream.
     key: str = ""
     idempotency_key: str = ""
+    # For the check of a procedure's step, before any step has run: given a tool, the arguments of
+    # its steps that will run before this one. At the step's own turn, there are none.
+    earlier_steps: Callable[["Tool[Any, Any]"], list[Any]] = no_steps
     # For a lookup: the reference of an effect that was `Accepted`, if Ringi has stored one.
     reference: str = ""
     # For a call that undoes an effect, and for its check and its lookup: that effect.

@@ -22,6 +22,7 @@ from ringi.entrypoints.api import (
     events,
     inbox,
     memories,
+    procedures,
     runs,
     sessions,
     settlements,
@@ -55,6 +56,7 @@ for routes in (
     effects,
     undos,
     settlements,
+    procedures,
     agents,
     agent_tokens,
 ):

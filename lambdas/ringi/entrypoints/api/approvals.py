@@ -95,6 +95,7 @@ def _view(
         original_arguments=approval.versions[0].arguments if approval.versions[1:] else None,
         key=approval.effect_key,
         preview=current.preview,
+        steps=current.preview.get("steps", []) if approval.is_procedure else [],
         digest=approval.digest(),
         status=status,
         requester=approval.requester,

@@ -39,6 +39,8 @@ def run_summary(run: AgentRun) -> RunSummary:
         parent_id=run.ancestors[-1].id if run.ancestors else None,
         caller=run.caller,
         approvals=run.all_approvals,
+        halted=run.halted,
+        cancelling=run.leaving is not None,
         usage=UsageView(
             **run.all_usage.model_dump(),
             total_tokens=run.all_usage.total,

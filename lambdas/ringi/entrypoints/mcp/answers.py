@@ -104,6 +104,15 @@ class Teller:
 
     def _unfinished(self, view: CallView, approval: Approval | None, *, will_wait: bool) -> Answer:
         later = f"For its outcome, {self._ask}."
+        if view.steps:
+            waits = approval if approval and approval.status == "pending" else None
+            tell = " Tell the user that it is waiting, and give them the link." if waits else ""
+            return Answer(
+                outcome="waiting" if waits else "under_way",
+                message=f"{view.message}{tell} {later}",
+                result=view.result,
+                link=self._link(waits),
+            )
         if view.held:
             message = (
                 "This call has not run yet. It is approved, and will run by itself if its tool's "

@@ -85,7 +85,9 @@ class Calls:
         approval = None
         if (turn := turn or read_turn(store, run)) and not run.ended:
             call = turn.steps[0].reply.proposals[0]
-            approval = store.get(approval_key(run.tenant, call.ref.id)) if call.gated else None
+            # A procedure may wait for a new approval of its remaining steps.
+            approval_id = next(iter(run.approvals), call.ref.id)
+            approval = store.get(approval_key(run.tenant, approval_id)) if call.gated else None
         return self._teller(run).answer(turn, approval, offset)
 
     def _teller(self, run: AgentRun) -> Teller:

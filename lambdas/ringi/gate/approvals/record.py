@@ -40,6 +40,8 @@ class Approval(Record):
     root_id: str | None = None
     requester: Caller
     effect: EffectKey | None
+    # Its preview then lists the procedure's steps.
+    is_procedure: bool = Field(default=False, exclude_if=lambda flag: not flag)
     versions: tuple[Version, ...]
     model_says: str
     untrusted_sources: tuple[str, ...]

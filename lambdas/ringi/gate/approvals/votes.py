@@ -184,7 +184,9 @@ def require_open(
 
 
 def may_edit(caller: Caller, approval: Approval) -> bool:
-    return _is_editor(caller, approval) and not approval.keyed_by_arguments
+    return _is_editor(caller, approval) and not (
+        approval.keyed_by_arguments or approval.is_procedure
+    )
 
 
 def _is_editor(caller: Caller, approval: Approval) -> bool:

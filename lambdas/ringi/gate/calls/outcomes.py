@@ -12,6 +12,7 @@ from ringi.gate.ledger.entry import entry_key
 from ringi.gate.runs.record import Run, run_key
 
 _CUT_OFF = errored("run_ended", "The run ended while this call was running. Its result is unknown.")
+_INTERRUPTED = errored("partly_done", "The run ended while this procedure was taking its steps.")
 _ENDED_FIRST = denied("run_ended", "The run ended before this call ran. It did not happen.")
 
 
@@ -19,6 +20,8 @@ _ENDED_FIRST = denied("run_ended", "The run ended before this call ran. It did n
 class CallState:
     result: Result
     report: Report
+    call: CallRecord | None = None
+    run: Run | None = None
 
 
 def read_calls(
@@ -49,9 +52,11 @@ def read_calls(
             otherwise = NO_ANSWER
         elif run and not run.ended:
             otherwise = PENDING
+        elif call and call.begun:
+            otherwise = _INTERRUPTED
         else:
             otherwise = _CUT_OFF if _runs_unfenced(call, report) else _ENDED_FIRST
-        states[ref] = CallState(_result(call, report, otherwise), report)
+        states[ref] = CallState(_result(call, report, otherwise), report, call, run)
     return states
 
 
@@ -71,7 +76,8 @@ def _runs_unfenced(call: CallRecord | None, report: Report) -> bool:
 
     The end of a run stops a write from claiming its key. Other calls have no such fence.
     """
-    return bool(report.attempt and call and call.grant and not call.grant.version)
+    unkeyed = call and call.grant and not (call.grant.version or call.step_tools)
+    return bool(report.attempt and unkeyed)
 
 
 def _result(call: CallRecord | None, report: Report, otherwise: Result) -> Result:
@@ -80,7 +86,8 @@ def _result(call: CallRecord | None, report: Report, otherwise: Result) -> Resul
     # While the step is open, a call that waits on another call's claim may still make its own. So
     # only its own claim says anything about its result.
     watch = report.own_claim if otherwise is PENDING else report.watch
-    result = report.result or (watched(watch, None) if watch else otherwise)
+    result = (call and call.result) or report.result
+    result = result or (watched(watch, None) if watch else otherwise)
     if otherwise is HELD and call:
         result = result.but(approval_id=call.ref.id)
     if call and call.grant and call.grant.approval_id:

@@ -19,6 +19,8 @@ class Proposal(Record):
     step: int
     # In the order in which they are to run. A call that was refused at once is not among them.
     calls: tuple[CallRef, ...] = ()
+    # The indexes of those calls that are procedures.
+    procedures: tuple[int, ...] = ()
     # Why the client says that it makes these calls. Approvers see it, and nothing verifies it.
     reason: str = ""
     # The tools whose untrusted text had been read before the calls were proposed.

@@ -10,6 +10,7 @@ from ringi.definitions.tools.tool import Attributes, Call, Progress, unheard
 from ringi.gate.calls.results import Result
 from ringi.gate.ledger.keys import EffectKey
 from ringi.gate.ledger.undo_marks import Undoing
+from ringi.gate.limits.amounts import Reservation
 from ringi.wire.callers import Caller
 from ringi.wire.values import JsonObject, Value
 
@@ -47,6 +48,21 @@ class Grant(Value):
     edited: bool = False
     # What its approvers wrote, which the requester hears with the call's result.
     comment: str | None = None
+    # For a procedure's step: its part of the amount that the procedure has already reserved.
+    reserved: Reservation | None = None
+
+
+class StepOf(Value):
+    """Where a call stands in a procedure. `index` is that of the procedure's own call."""
+
+    index: int
+    number: int
+    is_undo: bool = False
+
+
+class StepTools(Value):
+    tool: str
+    undo: str | None
 
 
 class CallRecord(Record):
@@ -73,6 +89,12 @@ class CallRecord(Record):
     # The report's `held_at` when the gate last released the call. A later `held_at` means that the
     # tool has handed the call back again.
     released_at: float = 0
+
+    step_of: StepOf | None = None
+    # These three are for a procedure's own call. The gate, and no tool, works out its result.
+    step_tools: tuple[StepTools, ...] = ()
+    begun: bool = False
+    result: Result | None = None
 
     def owning_run(self, commit: Sequence[object]) -> str | None:
         return self.ref.run_id

@@ -20,6 +20,13 @@ Phase = Literal["check", "run"]
 Repetition = Literal["again", "redo"]
 
 
+class ListedStep(Value):
+    """A step, as a procedure's function listed it."""
+
+    tool: str
+    arguments: JsonObject
+
+
 class Findings(Value):
     """What a call that passed its check would act on, and what an approver should see."""
 
@@ -28,6 +35,9 @@ class Findings(Value):
     # Those whom the check named, by stage. The gate decides which of them count.
     people: Mapping[str, Sequence[str]] = Field(default={}, exclude_if=lambda people: not people)
     repetition: Repetition | None = None
+    # For a procedure: its steps, and whether it has passed its second check, just before it starts.
+    steps: tuple[ListedStep, ...] | None = None
+    confirmed: bool = False
 
     @property
     def key(self) -> str | None:

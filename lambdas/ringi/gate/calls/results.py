@@ -7,6 +7,7 @@ from ringi.gate.ledger.entry import Entry
 from ringi.gate.ledger.keys import EffectKey
 from ringi.wire.calls import Outcome
 from ringi.wire.codes import CallError, RelayedCode, call_error
+from ringi.wire.procedures import StepView
 from ringi.wire.text import Text, japanese_of
 from ringi.wire.values import Json, JsonObject, Value
 
@@ -40,6 +41,8 @@ class Result(Value):
     arguments: JsonObject | None = None
     # For a call with no ledger entry that ended in an error: it may have acted all the same.
     uncertain: bool = False
+    # For a procedure: what became of each step.
+    steps: tuple[StepView, ...] = Field(default=(), exclude_if=lambda steps: not steps)
 
     @property
     def is_held(self) -> bool:

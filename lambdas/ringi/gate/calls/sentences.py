@@ -103,6 +103,7 @@ _DENIALS: dict[CallError, tuple[str, str]] = {
     ),
     "timeout": _LIMIT,
     "too_many_calls": _LIMIT,
+    "too_many_steps": _LIMIT,
     "tool_not_allowed": (
         "This agent may not use that tool.",
         "このエージェントは、そのツールを使えません。",
@@ -119,6 +120,19 @@ _ERRORS: dict[CallError, tuple[str, str]] = {
         "ツールのチェックが返した承認者の指定が正しくありません。",
     ),
     "invalid_result": ("The tool's result was not valid.", "ツールの結果が正しくありません。"),
+    "invalid_steps": (
+        "The procedure did not return a list of steps.",
+        "手順がステップの一覧を返しませんでした。",
+    ),
+    "partly_done": (
+        "It did not finish, and only some of its steps are done.",
+        "最後まで実行できず、一部のステップだけが実行済みです。",
+    ),
+    "procedure_failed": (
+        "It did not finish, and none of its steps remains in effect.",
+        "最後まで実行できませんでした。実行されたまま残っているステップはありません。",
+    ),
+    "too_many_steps": _LIMIT,
     "invalid_version": (
         "The tool's check gave no valid version.",
         "ツールのチェックが有効なバージョンを返しませんでした。",

@@ -6,10 +6,11 @@ It holds no conversation text, so tools may read it.
 from collections.abc import Mapping
 from typing import ClassVar, Self, TypeVar
 
-from pydantic import ConfigDict
+from pydantic import ConfigDict, Field
 
 from ringi.core.audit_events import Detail, Event, EventType, actor_of
 from ringi.core.storage.records import DUE, Key, Listing, Record, Table, partition, position
+from ringi.gate.runs.procedures import Cursor
 from ringi.wire.callers import Caller
 from ringi.wire.runs import RunStatus
 from ringi.wire.values import Value
@@ -38,6 +39,7 @@ class Share(Value):
 
     approvals: tuple[str, ...]
     held: bool = False
+    halted: bool = Field(default=False, exclude_if=lambda flag: not flag)
     ended: bool
 
 
@@ -48,6 +50,8 @@ class PlannedEnd(Value):
     reason: str
     detail: str | None
     by: Caller | None
+    # A procedure that has begun, in this run or below it, first deals with its finished steps.
+    winds_down: bool = Field(default=False, exclude_if=lambda flag: not flag)
 
 
 class Run(Record):
@@ -81,11 +85,15 @@ class Run(Record):
     open_step: int | None = None
     working_ms: int = 0
     approvals: tuple[str, ...] = ()
-    # While an approved call waits for its tool's breaker: when the gate looks again.
+    # While a call waits for its breaker, or a procedure is halted: when the gate looks again.
     held_until: float | None = None
     # For a toolbox's slow read: its request began the first attempt, and left it running. Until
     # this time, the state machine's retries do not mean that the attempt has died.
     first_attempt_until: float | None = None
+    # Set from a procedure's first step until it has its result.
+    procedure: Cursor | None = Field(default=None, exclude_if=lambda cursor: cursor is None)
+    # How many steps its procedures have listed in all.
+    procedure_steps: int = Field(default=0, exclude_if=lambda count: not count)
 
     # A run waits while any descendant waits, and ends only after all of them have ended.
     # `ancestors` has the root first. `below` has every descendant, by id.
@@ -120,6 +128,12 @@ class Run(Record):
         return [*self.approvals, *(each for s in self.below.values() for each in s.approvals)]
 
     @property
+    def halted(self) -> bool:
+        """Whether a procedure, its own or one below it, waits for an effect to be settled."""
+        own = bool(self.procedure and self.procedure.awaits)
+        return own or any(share.halted for share in self.below.values())
+
+    @property
     def requested_at(self) -> float:
         """When a person asked for the work that this run is a part of."""
         return self.ancestors[0].created_at if self.ancestors else self.created_at
@@ -145,7 +159,10 @@ class Run(Record):
         """The up-to-date summary of this run, for its ancestors to store."""
         known = before or Share(approvals=(), ended=False)
         return known.but(
-            approvals=self.approvals, held=self.held_until is not None, ended=self.ended
+            approvals=self.approvals,
+            held=self.held_until is not None,
+            halted=bool(self.procedure and self.procedure.awaits),
+            ended=self.ended,
         )
 
     def event(

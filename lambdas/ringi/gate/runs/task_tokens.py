@@ -30,11 +30,12 @@ def _tokens_of(run: Run) -> str:
     return partition(run.tenant, "tokens", run.id)
 
 
-def park(deployment: RunServices, reference: str, token: str) -> None:
+def park(deployment: RunServices, reference: str, token: str) -> Run | None:
+    """Store the token, and return the run as it then stands."""
     key = referenced_run(reference)
     if not (run := deployment.store.get(key)):
         deployment.executions.wake(token)
-        return
+        return None
     with suppress(LostRace):
         deployment.commit([TaskToken(name=_tokens_of(run), token=token)])
     # A decision is stored and then reads the tokens. Here we store the token and then read the run.
@@ -42,6 +43,7 @@ def park(deployment: RunServices, reference: str, token: str) -> None:
     run = deployment.store.latest(run)
     if not (run.approvals or run.held_until):
         wake(deployment, run)
+    return run
 
 
 def wake(deployment: RunServices, run: Run) -> None:

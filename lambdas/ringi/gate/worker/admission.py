@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 from ringi.definitions.limits import Rate
+from ringi.definitions.procedures import Procedure
 from ringi.definitions.tools.tool import AnyTool
 from ringi.gate.calls.record import CallRecord
 from ringi.gate.calls.reports import Phase, Report
@@ -36,20 +37,26 @@ class CallSnapshot:
 
     @property
     def live(self) -> bool:
-        return self.run.open_step == self.call.ref.step
+        run, call, place = self.run, self.call, self.call.step_of
+        if run.open_step != call.ref.step or (run.leaving and not (place and place.is_undo)):
+            return False
+        # A procedure's step may run only during its own turn.
+        its_turn = run.procedure is not None and run.procedure.open_call == call.ref.id
+        return its_turn or not (place and call.grant)
 
 
 def is_due(snapshot: CallSnapshot, phase: Phase) -> bool:
     """Whether the call still needs this phase. False for a late, duplicate or forged request."""
     call, report = snapshot.call, snapshot.report
-    if not snapshot.live or report.result or call.refusal:
+    if not snapshot.live or report.result or call.refusal or call.result or call.begun:
         return False
     return call.grant is not None if phase == "run" else not (call.grant or report.findings)
 
 
 def runs_once(tool: AnyTool, call: CallRecord) -> bool:
     """Whether a call must never be retried: it may act, and has no ledger entry."""
-    return bool(call.grant and not tool.effect and not tool.read_only)
+    may_act = not (tool.read_only or isinstance(tool, Procedure))
+    return bool(call.grant and not tool.effect and may_act)
 
 
 def is_approved(call: CallRecord) -> bool:

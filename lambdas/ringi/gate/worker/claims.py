@@ -55,7 +55,8 @@ def claim(
     if not isinstance(free, Free):
         return free
     write, place, key = free.write, free.place, free.key
-    if isinstance(reserved := reservation_for(deployment, snapshot.call, write.args), Result):
+    reserved = grant.reserved or reservation_for(deployment, snapshot.call, write.args)
+    if isinstance(reserved, Result):
         return Ending(result=reserved)
     checked = snapshot.report.findings
     # Whoever granted the call must have known that it repeats an effect.
@@ -158,8 +159,9 @@ def _commit(
         found.latest(name).naming(entry),
         entry,
         entry.event("effect.claimed", entry.claimed_at, entry.caller, approval=entry.approval_id),
-        *(additions_for(deployment, snapshot.call, entry.reservation) if entry.reservation else ()),
     ]
+    if entry.reservation and not (snapshot.call.grant and snapshot.call.grant.reserved):
+        changes += additions_for(deployment, snapshot.call, entry.reservation)
     try:
         deployment.commit(changes)
     except CapReached:

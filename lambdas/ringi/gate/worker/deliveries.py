@@ -1,5 +1,6 @@
 """What a tool's function does with each kind of request."""
 
+from ringi.definitions.procedures import Procedure
 from ringi.definitions.tools.tool import AnyTool
 from ringi.gate.calls.tool_requests import CallRequest, SettleRequest
 from ringi.gate.ledger.entry import entry_key
@@ -8,6 +9,7 @@ from ringi.gate.services import CallServices
 from ringi.gate.worker import attempts
 from ringi.gate.worker.check import check_call
 from ringi.gate.worker.execution import execute_call, follow_claim
+from ringi.gate.worker.step_lists import serve_procedure
 
 
 def serve_call(
@@ -18,7 +20,9 @@ def serve_call(
         return
     if not (snapshot := attempts.begin(deployment, tool, request, deadline)):
         return
-    if claim := snapshot.report.own_claim:
+    if isinstance(tool, Procedure):
+        serve_procedure(deployment, tool, snapshot, deadline)
+    elif claim := snapshot.report.own_claim:
         follow_claim(deployment, tool, snapshot, claim, deadline)
     elif request.phase == "check":
         check_call(deployment, tool, snapshot, deadline)

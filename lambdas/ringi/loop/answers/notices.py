@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from ringi.gate.calls.results import Result
 from ringi.loop.agent_run import Language
+from ringi.loop.answers.step_notices import procedure_lines
 from ringi.loop.answers.writes import Write
 from ringi.loop.conversation.markdown import quoted
 from ringi.wire.values import JsonObject
@@ -65,6 +66,7 @@ _DENIALS = {
     "paused": ("An operator has paused it.", "オペレーターが一時停止しています。"),
     "run_ended": ("The request ended first.", "実行前にリクエストが終了しました。"),
     **dict.fromkeys(("max_steps", "max_tool_calls", "too_many_calls", "timeout"), _LIMIT),
+    "too_many_steps": _LIMIT,
     **dict.fromkeys(("stale", "definition_changed", "restored"), _OUTDATED),
 }
 _INVALID = ("Its details were not valid.", "指定した内容が正しくありませんでした。")
@@ -109,6 +111,12 @@ class _Sentences:
         return all(each.only_ran for each in alike)
 
     def line(self, write: Write) -> str:
+        if write.result.steps:
+            what, result = self._what(write), write.result
+            lines = procedure_lines(
+                what, result, japanese=self._japanese, name=_name, why=self._why
+            )
+            return "\n".join(lines)
         verdict = _verdict(write)
         sentences = [self.words(verdict, self._what(write))]
         if verdict == "not_done":

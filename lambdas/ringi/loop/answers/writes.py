@@ -48,7 +48,8 @@ class Write:
 
     @property
     def not_done(self) -> bool:
-        return not (self.succeeded or self.unknown)
+        in_part = any(step.has_acted for step in self.result.steps)
+        return not (self.succeeded or self.unknown or in_part)
 
     @property
     def only_ran(self) -> bool:
@@ -69,7 +70,7 @@ def writes_to_tell(turn: Turn, *, answered: bool) -> list[Write]:
 
     def is_news(write: Write) -> bool:
         changed = write.result.arguments is not None or write.in_place_of
-        if changed or write.was_in_doubt or not write.succeeded:
+        if changed or write.was_in_doubt or write.result.steps or not write.succeeded:
             return True
         beside_a_failure = (
             write.proposal.ref.tool in failed_tools if write.only_ran else bool(failed_tools)

@@ -192,7 +192,7 @@ class _Renderer:
 
 def _as_heard(step: Step, proposal: ProposedCall, result: Result) -> Result:
     if result.outcome == "pending":
-        return result.but(message=_WAITING) if proposal.gated else result
+        return result.but(message=_WAITING) if proposal.gated and not result.steps else result
     # Untrusted text reaches the model only as it was screened when its step closed.
     told = step.told[proposal.ref.index] if step.told else None
     screened = told is not None and told.watch is None

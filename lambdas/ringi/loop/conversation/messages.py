@@ -12,6 +12,7 @@ from ringi.definitions.answer_tool import NAME as FINAL_ANSWER
 from ringi.definitions.tools.tool import Attributes
 from ringi.gate.calls.record import CallRef
 from ringi.gate.calls.results import Result
+from ringi.gate.procedures.records import calls_made_by
 from ringi.loop.agent_run import AgentRun, LeftOut
 from ringi.wire.calls import CallKind, Outcome
 from ringi.wire.codes import CallError
@@ -79,6 +80,7 @@ class ProposedCall(Value):
     delegate: str | None = None
     plan_step: int | None = None
     is_plan: bool = False
+    is_procedure: bool = Field(default=False, exclude_if=lambda flag: not flag)
     citable: bool = False
 
     @property
@@ -275,3 +277,9 @@ def read_proposals(store: Store, session: str, turn: int) -> list[ProposedCall]:
     bodies = (each.body for each in read_messages(store, session, turn, turn))
     replies = (body for body in bodies if isinstance(body, Reply))
     return [p for reply in replies for p in reply.proposals if p.reaches_a_tool]
+
+
+def refs_with_records(store: Store, proposals: Sequence[ProposedCall]) -> list[CallRef]:
+    """These calls, after those that their procedures have made."""
+    made = calls_made_by(store, [each.ref for each in proposals if each.is_procedure])
+    return [*made, *(each.ref for each in proposals)]

@@ -71,7 +71,8 @@ def _with_its_doubt(proposal: ProposedCall, result: Result) -> Result:
 
 def _took_effect(action: Action) -> bool:
     outcome = action.result.outcome
-    return outcome == "created" or (outcome == "ok" and not action.undeclared)
+    in_part = action.result.error == "partly_done"
+    return in_part or outcome == "created" or (outcome == "ok" and not action.undeclared)
 
 
 def _is_unsure(action: Action) -> bool:

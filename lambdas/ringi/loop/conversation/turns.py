@@ -8,6 +8,7 @@ from ringi.gate.calls.outcomes import CallState, ask_the_ledger, read_calls, up_
 from ringi.gate.calls.record import CallRef
 from ringi.gate.calls.reports import Report
 from ringi.gate.calls.results import Result
+from ringi.gate.procedures.outcomes import with_progress
 from ringi.gate.runs.tree import read_runs
 from ringi.loop.agent_run import AgentRun
 from ringi.loop.conversation.child_results import call_below, result_of_child
@@ -106,7 +107,7 @@ def _as_of_now(store: Store, history: History, closing: AgentRun | None) -> Hist
     refs = [ref for step in steps if step.told is None for ref in _dispatched(step)]
     refs += [action.ref for action in actions if action.result.outcome == "pending"]
     whole = any(step.reply.whole_results for step in steps)
-    states = read_calls(store, refs, closing=closing, whole=whole)
+    states = with_progress(store, read_calls(store, refs, closing=closing, whole=whole))
     for step in steps:
         _fill(store, step, states)
     recalled = [states[a.ref].result if a.ref in states else a.result for a in actions]

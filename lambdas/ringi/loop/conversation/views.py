@@ -80,6 +80,7 @@ def _view(run: AgentRun, proposal: ProposedCall, result: Result, room: int) -> C
         key=result.key,
         approval_id=proposal.ref.id if proposal.ref.id in run.all_approvals else result.approval_id,
         comment=result.comment,
+        steps=list(result.steps),
         held=result.is_held,
         child_run_id=proposal.child_id if proposal.child_id in run.below else None,
         uncertain=proposal.left_in_doubt(result),

@@ -141,8 +141,9 @@ def _calls(scene: Scene, cursor: Cursor, step: Step) -> tuple[list[RunEvent], Cu
     for index, call in enumerate(scene.calls[cursor.step - 1]):
         if index in finished or step.reply.proposals[index].refusal:
             continue
-        if call.approval_id and index not in asked:
-            asked.add(index)
+        # An approval's id ends in its call's index. A procedure may ask again, under another.
+        if call.approval_id and (asking := int(call.approval_id.rpartition("-")[2])) not in asked:
+            asked.add(asking)
             pending = call.approval_id in scene.run.approvals
             data = {"id": call.approval_id, "tool": call.tool, "pending": pending}
             events.append(scene.event("approval", cursor, **data))

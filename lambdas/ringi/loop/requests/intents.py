@@ -63,7 +63,18 @@ def still_answers(deployment: CallServices, run: AgentRun) -> bool:
     # only the call's own result shows that nothing ran.
     if result.outcome == "denied" and (result.error in _FOR_NOW or run.reason == "not_started"):
         return False
+    if result.steps:
+        return not _has_a_step_overtaken(deployment, run, result)
     return not (call.entity and _is_overtaken(deployment, run, call.entity, result))
+
+
+def _has_a_step_overtaken(deployment: CallServices, run: AgentRun, result: Result) -> bool:
+    """Whether another run has since acted on an entity of one of a procedure's steps."""
+    return any(
+        entry.run_id != run.id and (entry.settled_at or 0) > run.created_at
+        for entity in {step.entity for step in result.steps if step.entity}
+        for entry in latest_done(deployment, run.caller, entity)
+    )
 
 
 def _is_overtaken(deployment: CallServices, run: AgentRun, entity: str, result: Result) -> bool:

@@ -49,8 +49,10 @@ def wait_for_run(deployment: RunServices, run: AgentRun, seconds: float) -> Agen
 
 
 def cancel_run(deployment: RunServices, caller: Caller, run_id: str) -> AgentRun:
+    """A run whose procedure has begun stays open until that has dealt with its finished steps."""
     run = get_run(deployment, caller, run_id)
-    return end_run(deployment, run.key(), "cancelled", "cancelled", by=caller) or run
+    ended = end_run(deployment, run.key(), "cancelled", "cancelled", by=caller, wind_down=True)
+    return ended or run
 
 
 def list_runs(

@@ -31,9 +31,13 @@ class Position(Value):
 
     run: str
     step: int
+    # Set on calls that the gate hands out for a procedure. The next gate step gets it back.
+    receipt: str | None = None
 
 
 class GateEvent(Position):
+    # Whether the execution's definition can take a procedure through its steps.
+    procedures: bool = False
     # With a task token, the function only stores it, so that a decision can wake the run.
     token: str | None = Field(None, repr=False)
 
@@ -60,9 +64,11 @@ class ProposedCalls(Position):
 
 
 class GrantedCalls(Position):
-    # "converse" when the gate granted nothing.
-    next: Literal["calls", "converse"]
+    # "converse" when the gate granted nothing, and "checks" for the checks of a procedure's steps.
+    next: Literal["calls", "checks", "converse"]
     calls: list[ToolItem]
+    # Whether the state machine comes back to the gate after these calls.
+    gated: bool = False
 
 
 class Wait(Position):

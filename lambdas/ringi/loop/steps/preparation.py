@@ -70,7 +70,8 @@ def prepare(
     if run.ended or step <= run.steps:
         return run
     if run.leaving:
-        return finish_planned_end(deployment, run, run.leaving)
+        # The state machine has moved on, so nothing is left that could wind a procedure down.
+        return finish_planned_end(deployment, run, run.leaving.but(winds_down=False))
     if run.open_below:
         _give_up_on_children(deployment, run)
         raise LostRace("Start again from what was just stored")

@@ -24,6 +24,7 @@ from ringi.loop.conversation.messages import (
     Reply,
     prompt_key,
     read_proposals,
+    refs_with_records,
     turn_range,
 )
 from ringi.loop.requests.intents import Intent, intent_of
@@ -135,7 +136,7 @@ def _renew_tree(store: Store, root: AgentRun, until: float, *, shorten: bool) ->
         proposals = read_proposals(store, run.session, run.turn)
         ranges: list[tuple[type[Record], str, str, str]] = [
             (kind, partition, "", "")
-            for partition in sorted({proposal.ref.partition for proposal in proposals})
+            for partition in sorted({ref.partition for ref in refs_with_records(store, proposals)})
             for kind in (CallRecord, Report)
         ]
         first, last = (content_key(run.session, run.turn, index).sort for index in (0, MOST_FILES))

@@ -8,6 +8,8 @@ from ringi.core.storage.store import retry_lost_races
 from ringi.core.telemetry import logger
 from ringi.gate.calls.proposal import MAX_REASON_CHARACTERS, Proposal
 from ringi.gate.grants import NoProposal, Verdict, pass_gate
+from ringi.gate.procedures import passage
+from ringi.gate.procedures.handouts import Handout
 from ringi.gate.run_endings import end_run
 from ringi.loop.agent_run import AgentRun, referenced_agent_run
 from ringi.loop.conversation.messages import read_reply
@@ -25,6 +27,7 @@ from ringi.loop.steps.payloads import (
     ConverseResult,
     End,
     Fail,
+    GateEvent,
     GateResult,
     GrantedCalls,
     Position,
@@ -70,6 +73,15 @@ def converse(deployment: ModelServices, event: ConverseEvent) -> ConverseResult:
 
 def gate(deployment: ModelServices, position: Position) -> GateResult:
     verdict = _verdict(deployment, position)
+    if isinstance(verdict, Handout):
+        return GrantedCalls(
+            run=position.run,
+            step=position.step,
+            next="checks" if verdict.phase == "check" else "calls",
+            calls=[ToolItem(call=ref, phase=verdict.phase) for ref in verdict.calls],
+            gated=True,
+            receipt=verdict.receipt,
+        )
     if verdict.waiting:
         run = AgentRun.of(verdict.waiting)
         last = max((each.expires_at for each in verdict.approvals if each.is_routed), default=0)
@@ -85,8 +97,10 @@ def gate(deployment: ModelServices, position: Position) -> GateResult:
 
 
 @retry_lost_races
-def _verdict(deployment: ModelServices, position: Position) -> Verdict:
+def _verdict(deployment: ModelServices, position: Position) -> Verdict | Handout:
     try:
+        if isinstance(position, GateEvent) and position.procedures:
+            return passage.pass_gate(deployment, position.run, position.step, position.receipt)
         return pass_gate(deployment, position.run, position.step)
     except NoProposal as missing:
         run = AgentRun.of(missing.run)

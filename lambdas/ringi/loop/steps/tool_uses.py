@@ -10,6 +10,7 @@ from ringi.definitions.agents import allowed_tools
 from ringi.definitions.delegation_tools import delegate_name
 from ringi.definitions.plans import MAX_DELEGATIONS_PER_REPLY, Plan
 from ringi.definitions.policy import Policy
+from ringi.definitions.procedures import Procedure
 from ringi.definitions.tools.arguments import validate
 from ringi.definitions.tools.tool import MAX_ENTITY_LENGTH, AnyTool
 from ringi.gate.calls.results import NOT_ALLOWED, OUT_OF_TIME, Result, denied, errored
@@ -165,7 +166,8 @@ def described(call: ProposedCall, tool: AnyTool | None, judged: Permit | Result)
     return call.but(
         sends=tool.sends,
         read_only=tool.changes_nothing,
-        has_effect=bool(tool.effect),
+        has_effect=bool(tool.effect) or isinstance(tool, Procedure),
+        is_procedure=isinstance(tool, Procedure),
         entity=_entity(tool, call.arguments, judged),
     )
 

@@ -13,7 +13,13 @@ from ringi.gate.runs.tree import read_below
 from ringi.loop.agent_run import AgentRun, agent_run_key
 from ringi.loop.conversation.attachments import Content
 from ringi.loop.conversation.attributes import SessionAttributes
-from ringi.loop.conversation.messages import Message, read_messages, read_proposals, turn_range
+from ringi.loop.conversation.messages import (
+    Message,
+    read_messages,
+    read_proposals,
+    refs_with_records,
+    turn_range,
+)
 from ringi.loop.events.text import erase_live_text
 from ringi.loop.memory.record import erase_of_run
 from ringi.loop.requests.intents import intent_of
@@ -124,8 +130,9 @@ def _erase_run(
     """Erase one run. Its messages go last, because a retry needs them to find everything else."""
     store = deployment.store
     proposals = read_proposals(store, session, turn)
+    refs = refs_with_records(store, proposals)
     if in_flight:
-        partitions = tuple(sorted({proposal.ref.partition for proposal in proposals}))
+        partitions = tuple(sorted({ref.partition for ref in refs}))
         sweep_later(deployment, root, LateCalls(run_id=run_id, partitions=partitions))
     for proposal in proposals:
         # Empty a plan's approval too. It restates the request, and no effect needs it as evidence.
@@ -133,7 +140,10 @@ def _erase_run(
             empty(deployment, by, approval_key(root.tenant, proposal.ref.id))
     if any(proposal.gated for proposal in proposals):
         store.erase(Proposal, proposals_of(root.tenant, run_id))
-    erase_calls(store, [proposal.ref for proposal in proposals], in_flight=in_flight)
+    # The calls of a procedure's steps are found through its own call, so that must go after them.
+    own = [proposal.ref for proposal in proposals]
+    for some in ([ref for ref in refs if ref not in own], own):
+        erase_calls(store, some, in_flight=in_flight)
     store.erase_uploads(root.tenant, run_id, final=not in_flight)
     erase_live_text(store, root.tenant, run_id)
     start, end = turn_range(turn, turn)

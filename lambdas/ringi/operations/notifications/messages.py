@@ -19,6 +19,7 @@ TYPES: dict[EventType, str] = {
     "effect.corrected": "effect.corrected",
     "effect.done": "effect.settled",
     "effect.failed": "effect.settled",
+    "procedure.needs_operator": "procedure.needs_operator",
     "run.ended": "run.ended",
 }
 # Those that need a person, in English and in Japanese.
@@ -26,6 +27,7 @@ HEADLINES = {
     "approval.requested": ("Approval needed", "承認の依頼があります"),
     "approval.expiring": ("An approval is about to expire", "承認の期限が近づいています"),
     "effect.in_doubt": ("An action's outcome is unknown", "結果が不明な処理があります"),
+    "procedure.needs_operator": ("A procedure was left half done", "途中で終わった手順があります"),
     "effect.contradicted": (
         "An action's outcome was contradicted",
         "記録と食い違う報告がありました",
@@ -58,6 +60,13 @@ def detail_of(event: Event, root: AgentRun, tool: str, console_url: str) -> Json
     if subject == "run":
         return detail | {"status": root.status, "reason": root.reason}
     detail |= {"tool": tool}
+    if subject == "procedure":
+        link = f"{console_url}/operations#procedures"
+        return detail | {
+            "call_id": event.call_id,
+            "reason": event.detail.get("reason"),
+            "url": link,
+        }
     if subject == "approval":
         link = f"{console_url}/approvals/{quote(event.call_id or '', safe='')}"
         return detail | {"approval_id": event.call_id, "url": link}

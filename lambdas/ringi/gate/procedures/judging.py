@@ -1,0 +1,46 @@
+"""Put a procedure's steps and their undos through the policy."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+from ringi.definitions.procedures import Procedure
+from ringi.definitions.tools.tool import AnyTool
+from ringi.gate.calls.proposal import Proposal
+from ringi.gate.calls.reports import Repetition
+from ringi.gate.calls.results import NOT_ALLOWED
+from ringi.gate.policy import Circumstances, Denial, Permit, evaluate
+from ringi.gate.proposals import circumstances_of
+from ringi.gate.runs.record import Run
+from ringi.gate.services import CallServices
+from ringi.wire.values import JsonObject
+
+
+@dataclass(frozen=True)
+class Judge:
+    """Judges under the deployed definitions, which may be newer than the procedure's call."""
+
+    deployment: CallServices
+    agent: str
+    # None if the agent may no longer use it.
+    procedure: Procedure | None
+    given: Circumstances
+
+    @classmethod
+    def of(cls, deployment: CallServices, run: Run, proposal: Proposal, name: str) -> Self:
+        tool = deployment.catalog.allowed_tool(run.agent, name)
+        procedure = tool if isinstance(tool, Procedure) else None
+        return cls(deployment, run.agent, procedure, circumstances_of(run, proposal))
+
+    def tool(self, name: str) -> AnyTool | None:
+        return self.procedure.step_tool(name) if self.procedure else None
+
+    def __call__(
+        self, tool: AnyTool | None, arguments: JsonObject, repetition: Repetition | None = None
+    ) -> Permit | Denial:
+        if not (self.procedure and tool):
+            return Denial("allowed_tools", NOT_ALLOWED)
+        policy = self.procedure.policy_for(tool, self.deployment.catalog.agents[self.agent].policy)
+        asserted = self.deployment.options.approvers_for_asserted
+        return evaluate(
+            policy, tool, arguments, replace(self.given, repetition=repetition), asserted
+        )
