@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from ringi.core.storage.store import Change, retry_lost_races
 from ringi.definitions.tools.arguments import Arguments
 from ringi.gate.approvals import events
+from ringi.gate.approvals.comments import comments_of
 from ringi.gate.approvals.descriptions import describe
 from ringi.gate.approvals.earlier import note_requests
 from ringi.gate.approvals.holds import Approved
@@ -238,6 +239,7 @@ def _next_for(deployment: CallServices, case: _Case, now: float) -> CallRecord |
             approval_id=approval.id,
             approved_digest=approval.call_digest(),
             edited=arguments != call.arguments,
+            comment=comments_of(approval),
         )
         return announce_undo(deployment, call) or call.but(arguments=arguments, grant=grant)
     if required := _requirement(deployment, case, judged.required):
@@ -265,7 +267,7 @@ def _ask(
     call, timeout = case.call, deployment.catalog.agents[case.call.agent].policy.approval_timeout
     seconds = timeout.total_seconds() if timeout else deployment.options.approval_timeout_seconds
     tool, preview = (
-        deployment.catalog.allowed_tool(call.agent, call.ref.tool),
+        deployment.catalog.reachable_tool(call.agent, call.ref.tool),
         case.findings.preview,
     )
     version = Version(

@@ -9,7 +9,7 @@ from ringi.core.errors import ToolError
 from ringi.core.identity import APPROVERS
 from ringi.definitions.policy import Deny, Policy, Review, Rule
 from ringi.definitions.procedures import Procedure
-from ringi.definitions.tools.arguments import Arguments, validate
+from ringi.definitions.tools.arguments import Arguments, validate, words_of
 from ringi.definitions.tools.tool import AnyTool
 from ringi.gate.calls.reports import Repetition
 from ringi.gate.calls.results import NOT_ALLOWED, Result, denied, errored
@@ -88,7 +88,7 @@ def evaluate(
     try:
         args = validate(tool, arguments)
     except ToolError as error:
-        return Denial("arguments", errored(RelayedCode(error.code), error.message))
+        return Denial("arguments", errored(RelayedCode(error.code), words_of(error)))
     reviews = _matching_reviews(policy, tool, args, given.caller)
     if isinstance(reviews, Denial):
         return reviews

@@ -127,6 +127,7 @@ ConflictCode = Literal[
     "not_latest",
     "not_once_only",
     "not_settled",
+    "paused",
     "session_busy",
     "stale",
     "stale_digest",

@@ -7,17 +7,19 @@ from aws_lambda_powertools.event_handler.api_gateway import Router
 from pydantic import Field, model_validator
 from pydantic_core import PydanticCustomError
 
+from ringi.core.identity import is_operator, same_person
 from ringi.entrypoints.api.common import Body, Id, asking, moment
 from ringi.entrypoints.api.earlier_effects import earlier_effects
 from ringi.entrypoints.api.route_views import earlier_views, stage_views, vote_views
 from ringi.gate import decisions, deputies
 from ringi.gate.approvals import votes
-from ringi.gate.approvals.descriptions import Description
+from ringi.gate.approvals.descriptions import PLAN, Description
 from ringi.gate.approvals.reasons import reasons_of
 from ringi.gate.approvals.record import Approval
 from ringi.gate.approvals.standings import Standing, read_standings
 from ringi.gate.calls.sentences import sentence_of
 from ringi.gate.calls.tool_requests import GateServices
+from ringi.gate.limits.pauses import Pause
 from ringi.loop.conversation.requests import read_requests
 from ringi.wire.approvals import ApprovalView, Choice, PauseView
 from ringi.wire.callers import Caller
@@ -75,7 +77,7 @@ def _view(
     request: str | None,
     acts_for: Sequence[Caller],
 ) -> ApprovalView:
-    result, pause = standing.result, standing.pause
+    result = standing.result
     now, progress = deployment.now(), approval.progress
     current, status = approval.current, approval.status_at(now)
     can_decide = status == "pending" and votes.may_decide(caller, approval, now, acts_for)
@@ -83,7 +85,7 @@ def _view(
     closed_at = min(now, approval.decided_at or now, approval.expires_at)
     agent = deployment.catalog.agents.get(approval.agent)
     undone = approval.effect.undone_key if approval.effect else None
-    words = current.description or Description()
+    words = current.description or (PLAN if current.requirement.or_requester else Description())
     return ApprovalView(
         id=approval.id,
         run_id=approval.call.run_id,
@@ -128,8 +130,14 @@ def _view(
         outcome_error=result.error if result and result.outcome != "pending" else None,
         outcome_message=sentence_of(result) if result and status != "pending" else None,
         key_taken=standing.key_taken,
-        paused=PauseView(kind=pause.kind, name=pause.name, reason=pause.reason) if pause else None,
+        paused=_pause_view(standing.pause, caller, approval) if standing.pause else None,
     )
+
+
+def _pause_view(pause: Pause, caller: Caller, approval: Approval) -> PauseView:
+    """An operator writes the reason for colleagues, and the requester may be a customer."""
+    is_staff = is_operator(caller) or not same_person(caller, approval.requester)
+    return PauseView(kind=pause.kind, name=pause.name, reason=pause.reason if is_staff else None)
 
 
 @router.get("/v1/approvals/<approval_id>", summary="Read an approval")

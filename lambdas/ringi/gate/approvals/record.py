@@ -159,7 +159,10 @@ class Approval(Record):
     def digest(self, version: int = -1) -> str:
         """What a decision is bound to: the call, and the words that its tool described it with."""
         call, words = self.call_digest(version), self.versions[version].description
-        return digest({"call": call, "description": words.model_dump()}) if words else call
+        if not words:
+            return call
+        # Leave out defaults, so that a field which a later release adds changes no stored digest.
+        return digest({"call": call, "description": words.model_dump(exclude_defaults=True)})
 
     def shown_digest(self, version: int = -1) -> str:
         """A digest of all that an approver saw. The audit trail stores it in place of the text."""

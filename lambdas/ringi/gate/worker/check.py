@@ -84,7 +84,7 @@ def check_draft(deployment: CallServices, tool: AnyTool, request: DraftRequest) 
     if isinstance(checked, Failure):
         if checked.unhealthy:
             raise TryAgain("An outage is no fault of the edit")
-        return DraftResponse(refusal=errored(checked.code, checked.message))
+        return DraftResponse(refusal=errored(checked.code, checked.words))
     if refusal := cap_refusal(deployment, call, args):
         return DraftResponse(refusal=refusal)
     return DraftResponse(
