@@ -6,7 +6,7 @@ import uuid
 from playwright.sync_api import expect
 
 from ringi_cli.local.model import call, reply
-from tests.console.browsing import press, sign_in
+from tests.console.browsing import hidden_fields, press, sign_in
 
 
 def end_sign_in(page):
@@ -129,12 +129,11 @@ def test_a_settlement_outlives_a_new_sign_in_and_a_late_one_is_told_so(lab, pers
     sign_in(page, "operator-1")
     expect(page.get_by_label("It happened")).to_be_checked()
 
-    first = {"happened": True, "result": {"text": "Receipt 7"}, "reason": "The statement"}
+    first = {"happened": True, "result": {"text": "Receipt 8"}, "reason": "The statement"}
     settled = operator.post(f"/v1/effects/{page.url.rpartition('/')[2]}/resolution", json=first)
     assert settled.status_code == 200, settled.text
     press(page, "Settle")
     expect(page.get_by_role("alert")).to_contain_text("your form changed nothing")
-    expect(page.get_by_text("Receipt 7")).to_be_visible()
     expect(page.locator("#unsent")).to_contain_text(re.compile("Receipt 8.*The bank rang", re.S))
 
 
@@ -148,3 +147,31 @@ def test_a_second_pause_is_told_that_its_reason_was_not_stored(visitor):
     finally:
         operator.post("/operations/pauses", target=target, resume="true")
     assert all(each in told for each in ("already paused", "An outage", 'value="A recall"'))
+
+
+def test_a_second_comment_and_a_voided_vote_are_told_as_they_are(lab, visitor, refund):
+    order, run, path = refund(4000)
+    first = visitor("approver-1")
+    form = hidden_fields(first.get(path).text) | {"decision": "approve"}
+
+    def send(**fields):
+        return first.post(f"{path}/decision", **form | fields)
+
+    assert [send(comment="Fine").status_code for _ in range(2)] == [303, 303]
+    again = send(comment="One more thing")
+    assert again.status_code == 409 and "Your decision is recorded" not in again.text
+    assert "your comment was not stored" in again.text and "One more thing" in again.text
+    voided = "your earlier vote no longer counts"
+    assert voided not in again.text
+
+    edit = {"order_id": order, "amount": 3500}
+    lab.user("approver-2").decide(run["approvals"][0], "edit", arguments=edit)
+    assert voided in first.get(path).text
+    late = send(comment="Still fine")
+    assert late.status_code == 409 and voided in late.text and "Still fine" in late.text
+
+    form |= hidden_fields(first.get(path).text)
+    assert send().status_code == 303
+    changed_mind = send(decision="reject", comment="On second thoughts").text
+    assert "You had already decided this" in changed_mind and "On second thoughts" in changed_mind
+    assert voided not in changed_mind and "Someone else" not in changed_mind

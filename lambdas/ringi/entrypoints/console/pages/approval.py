@@ -76,8 +76,8 @@ def decide(approval_id: str) -> Html:
             comment=decision.comment,
         )
         # The API takes a decision that agrees with an earlier one as a repeat, and stores nothing.
-        own = (vote for vote in decided.votes if vote.by.user == visit.asking[1].user)
-        if (decision.decision == "reject") not in (vote.choice == "reject" for vote in own):
+        agrees, me = decision.decision in ("approve", "edit"), visit.asking[1].user
+        if not any(vote.by.user == me and vote.agrees == agrees for vote in decided.votes):
             raise Conflicting("already_decided", "Someone else decided first.")
     except Refused as refusal:
         if editing and isinstance(refusal, Invalid):

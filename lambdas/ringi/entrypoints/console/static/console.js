@@ -106,8 +106,10 @@ const prefixOf = (scope) => `${document.body.dataset.reader} ${scope} `;
 const keysIn = (scope) => Object.keys(sessionStorage).filter((key) => key.startsWith(prefixOf(scope)));
 const forget = (keys) => keys.forEach((key) => sessionStorage.removeItem(key));
 const isTicked = (field) => field.type === "checkbox" || field.type === "radio";
+// A checkbox often confirms what is on this one page, so it is kept only if it has `data-draft`.
 const holdsDraft = (field) =>
   field.form?.getAttribute("method") === "post" &&
+  (field.type !== "checkbox" || "draft" in field.dataset) &&
   field.matches("textarea, select, input:not([type=hidden], [type=password], [type=file])");
 
 function keyOf(field) {
@@ -172,7 +174,7 @@ function keepDrafts() {
     forget(JSON.parse(sessionStorage.getItem("submitted drafts")) ?? []);
   }
   forget(["submitted drafts"]);
-  const unexpected = restoreDrafts(document).filter((field) => !field.dataset.draft && !isTicked(field));
+  const unexpected = restoreDrafts(document).filter((field) => !field.dataset.draft);
   new Set(unexpected.map((field) => field.form)).forEach(offerToDiscard);
   // These tell of a draft whose own form is not on this page.
   for (const element of document.querySelectorAll("[data-if-draft]")) {
