@@ -7,11 +7,13 @@ from aws_cdk import aws_iam as iam
 from aws_cdk import aws_kms as kms
 from aws_cdk import aws_lambda as lambda_
 from aws_cdk import aws_sns as sns
+from aws_cdk import aws_sqs as sqs
 from constructs import Construct
 
 from ringi.core.settings import NOTIFICATIONS_VARIABLE, NotificationWiring
 from ringi.core.storage.records import Table
 from ringi.operations.notifications.messages import HEADLINES, SOURCE, TYPES
+from ringi.operations.slack.updates import WATCHED
 from ringi_cdk import rights
 from ringi_cdk.runtime import Runtime
 from ringi_cdk.settings import Settings
@@ -93,6 +95,7 @@ class Notifier(Construct):
         storage: Storage,
         channels: Channels,
         console_url: str,
+        slack_updates: sqs.IQueue | None,
     ) -> None:
         super().__init__(scope, name)
         summaries = runtime.settings.notification_summaries
@@ -105,10 +108,13 @@ class Notifier(Construct):
             topic=channels.topic.topic_arn,
             console_url=console_url,
             summaries=summaries,
+            slack_updates=slack_updates.queue_url if slack_updates else None,
         )
         notifier.function.add_environment(NOTIFICATIONS_VARIABLE, wiring.model_dump_json())
         notifier.allow(["events:PutEvents"], [channels.bus.event_bus_arn])
         notifier.allow(["sns:Publish"], [channels.topic.topic_arn])
+        if slack_updates:
+            notifier.allow(["sqs:SendMessage"], [slack_updates.queue_arn])
         events.Rule(
             self,
             "ForPeople",
@@ -119,8 +125,9 @@ class Notifier(Construct):
 
         audit = storage.tables[Table.AUDIT]
         storage.grant_stream(notifier.role, Table.AUDIT)
+        kinds = dict.fromkeys([*TYPES, *(WATCHED if slack_updates else ())])
         # An event's id ends with its type.
-        wanted = {"Keys": {"sk": {"S": [{"suffix": f"/{kind}"} for kind in TYPES]}}}
+        wanted = {"Keys": {"sk": {"S": [{"suffix": f"/{kind}"} for kind in kinds]}}}
         notifier.function.add_event_source_mapping(
             "Stream",
             event_source_arn=audit.table_stream_arn,

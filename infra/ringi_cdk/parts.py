@@ -26,6 +26,7 @@ from ringi_cdk.notifications import Channels, Notifier
 from ringi_cdk.operations import Monitor, Operations
 from ringi_cdk.runtime import Runtime
 from ringi_cdk.settings import Settings
+from ringi_cdk.slack import Slack
 from ringi_cdk.storage import Storage
 from ringi_cdk.users import Users
 
@@ -103,6 +104,12 @@ class Service:
             mcp = Mcp(scope, "Mcp", runtime=runtime, storage=storage, api=self.api, console_url=url)
             self.mcp_urls = mcp.urls
             _output(scope, McpUrls=json.dumps(mcp.urls))
+        slack = None
+        if settings.slack_secret:
+            slack = Slack(
+                scope, "Slack", runtime=runtime, users=users, api=self.api, console_url=url
+            )
+            _output(scope, SlackManifest=slack.manifest)
         Notifier(
             scope,
             "Notifier",
@@ -110,6 +117,7 @@ class Service:
             storage=storage,
             channels=data.channels,
             console_url=url,
+            slack_updates=slack.updates if slack else None,
         )
         access = AgentCoreAccess(
             scope, "Front", runtime=runtime, storage=storage, users=users, console_url=url

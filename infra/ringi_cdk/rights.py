@@ -5,6 +5,7 @@ from ringi.core.storage.records import Table, tool_scope
 from ringi.definitions.tools.tool import AnyTool
 from ringi.gate.ledger.keys import effect_scope
 from ringi.operations.erasure.sweeps import SWEEP_KIND
+from ringi.operations.slack.sent_messages import SENT_KIND
 from ringi_cdk.storage import Right
 
 # Each row is a table, the rights on it, and the kind of partition that they are limited to.
@@ -105,6 +106,22 @@ MCP: Rights = [
     (Table.PAUSES, ("read",), None),
     (Table.AUDIT, ("put",), None),
     (Table.TRACES, ("put",), None),
+]
+SLACK_REQUESTS: Rights = [
+    *_END_A_RUN,
+    (Table.APPROVALS, ("list",), None),
+    (Table.APPROVALS, ("check",), "deputy"),
+    (Table.PAUSES, ("read",), None),
+]
+# It reads approvals and what came of them, but no conversation. It can never decide one.
+SLACK_MESSENGER: Rights = [
+    (Table.APPROVALS, ("read", "query", "list"), None),
+    (Table.APPROVALS, ("put",), SENT_KIND),
+    (Table.RUNS, ("read",), "run"),
+    *(
+        (table, ("read",), None)
+        for table in (Table.CALLS, Table.REPORTS, Table.LEDGER, Table.PAUSES, Table.AUDIT)
+    ),
 ]
 RECONCILER: Rights = [
     *_END_A_RUN,

@@ -87,7 +87,7 @@ class Runtime(Construct):
         self.tools = {tool.name: self._tool(tool, among=len(tools)) for tool in running}
         self._registrar.index_again_after(self.tools.values())
         marks = rights.MARK_UNDONE if any(tool.undo for tool in tools) else []
-        self.converse = self._ending_function(
+        self.converse = self.ending_function(
             "converse", MODEL_READ_SECONDS + 20, [*rights.CONVERSE, *marks]
         )
         if marks:
@@ -97,7 +97,7 @@ class Runtime(Construct):
             self.converse.role.add_to_policy(statement)
         self._has_procedures = any(map(has_procedures, self.agents.values()))
         steps = rights.RUN_PROCEDURES if self._has_procedures else []
-        self.gate = self._ending_function("gate", 30, [*rights.GATE, *marks, *steps])
+        self.gate = self.ending_function("gate", 30, [*rights.GATE, *marks, *steps])
         if marks and steps:
             # A procedure's step may reverse an effect too.
             storage.grant_secret(self.gate.role)
@@ -116,7 +116,7 @@ class Runtime(Construct):
 
     def request_function(self, step: str, on_tables: rights.Rights) -> Function:
         """One that serves people: it starts runs, and has tools check edits."""
-        function = self._ending_function(step, 29, on_tables)
+        function = self.ending_function(step, 29, on_tables)
         function.allow(["states:StartExecution"], self.machine_arns)
         self._allow_invoking_tools(function, list(self.tools))
         self._storage.grant_secret(function.role)
@@ -151,7 +151,7 @@ class Runtime(Construct):
         stack = Stack.of(self)
         return f"arn:{stack.partition}:lambda:{stack.region}:{stack.account}:function:{name}"
 
-    def _ending_function(self, step: str, seconds: int, on_tables: rights.Rights) -> Function:
+    def ending_function(self, step: str, seconds: int, on_tables: rights.Rights) -> Function:
         """One that can end a run, and so wake and inspect executions."""
         function = self.function(step, seconds, on_tables)
         executions = [self.wiring.execution_arn(agent, "*") for agent in self._running]
@@ -232,7 +232,7 @@ class Runtime(Construct):
 
     def _reconciler(self) -> Function:
         steps = rights.END_PROCEDURES if self._has_procedures else []
-        reconciler = self._ending_function("reconciler", 55, [*rights.RECONCILER, *steps])
+        reconciler = self.ending_function("reconciler", 55, [*rights.RECONCILER, *steps])
         writes = [tool.name for tool in all_tools(self._running.values()) if tool.effect]
         self._allow_invoking_tools(reconciler, writes)
         events.Rule(

@@ -74,6 +74,15 @@ RULES = (
         )
         for finding in ("APIG4", "COG4")
     ),
+    *(
+        Waiver("Api/Rest/Default/slack/.+", finding, "Its function verifies Slack's signature.")
+        for finding in ("APIG4", "COG4")
+    ),
+    Waiver(
+        "Slack/.+",
+        "SQS3",
+        "An update is retried for 14 days, and a click's sender is told when it is given up.",
+    ),
     Waiver(
         "Api/TokenSecret/Resource",
         "SMG4",

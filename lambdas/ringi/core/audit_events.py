@@ -63,6 +63,8 @@ EventType = Literal[
     "operator.resumed",
     "operator.erased_user",
     "session.erased",
+    "slack.linked",
+    "slack.unlinked",
 ]
 
 

@@ -118,7 +118,12 @@ class NotFound(Problem[codes.NotFoundCode]):
         super().__init__("not_found", f"There is no such {what}.")
 
 
-class Conflicting(Problem[codes.ConflictCode | Literal["account_changed", "already_paused"]]):
+class Conflicting(
+    Problem[
+        codes.ConflictCode
+        | Literal["account_changed", "already_paused", "link_expired", "link_taken"]
+    ]
+):
     status = 409
 
 

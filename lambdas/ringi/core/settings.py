@@ -84,6 +84,8 @@ class Options(Value):
     services: dict[ServiceName, Service] | None = None
     # Where OAuth may send a code for an MCP client that is not on the person's own machine.
     oauth_redirect_uris: tuple[RedirectUri, ...] | None = None
+    # The name of the secret that holds a Slack app's credentials. Slack is off without it.
+    slack_secret: str | None = Field(None, pattern=r"^[A-Za-z0-9/_+=.@-]{1,128}$")
     approvers_for_asserted: int = Field(1, ge=1, le=5)
     approval_timeout_seconds: int = Field(24 * 3600, ge=1)
 
@@ -139,6 +141,8 @@ class NotificationWiring(Value):
     bus: str
     topic: str
     console_url: str
+    # The queue of updates for Slack, if that is on.
+    slack_updates: str | None = None
     summaries: bool = False
 
 

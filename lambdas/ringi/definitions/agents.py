@@ -209,6 +209,7 @@ def _check_policy(agent: Agent) -> None:
         "allowed_tools": policy.allowed_tools or (),
         "self_confirmed": policy.self_confirmed,
         "unattended": policy.unattended,
+        "keep_out_of_slack": policy.keep_out_of_slack,
         "rate_limits": policy.rate_limits,
         "amount_caps": policy.amount_caps,
     }

@@ -73,6 +73,8 @@ class Policy:
     self_confirmed: Sequence[str] = ()
     # Writes that run with no person in between.
     unattended: Sequence[str] = ()
+    # Tools whose approvers get only a link in Slack, and cannot decide there.
+    keep_out_of_slack: Sequence[str] = ()
     rules: Sequence[Rule[Any]] = ()
     # None takes the deployment's setting.
     approval_timeout: timedelta | None = None
@@ -110,6 +112,7 @@ class Policy:
             approval_required=self.approval_required,
             self_confirmed=self.self_confirmed,
             unattended=self.unattended,
+            keep_out_of_slack=self.keep_out_of_slack,
             **given(allowed_tools=self.allowed_tools),
         )
 

@@ -15,6 +15,7 @@ from ringi.entrypoints.console.pages import (
     inbox,
     operations,
     runs,
+    slack,
     toolboxes,
     undo,
 )
@@ -40,7 +41,7 @@ HEADERS = {
 }
 
 app = APIGatewayRestResolver()
-for pages in (entrance, inbox, approval, chat, toolboxes, runs, undo, effects, operations):
+for pages in (entrance, inbox, approval, chat, toolboxes, runs, undo, effects, operations, slack):
     app.include_router(pages.router)
 
 

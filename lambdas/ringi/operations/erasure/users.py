@@ -25,6 +25,7 @@ from ringi.operations.erasure.calls import erase_strays
 from ringi.operations.erasure.contents import empty
 from ringi.operations.erasure.sessions import WORKING_SECONDS, erase_session
 from ringi.operations.erasure.sweeps import LateResults, Sweep
+from ringi.operations.slack.links import unlink
 from ringi.wire.approvals import ApprovalStatus
 from ringi.wire.callers import Caller
 
@@ -55,6 +56,7 @@ def erase_user(
         )
         deployment.commit([event])
         erase_appointments(deployment, by.tenant, user)
+        unlink(deployment, by, user)
     # An effect that was claimed a moment ago may not be in the index yet.
     since = now - IN_FLIGHT_SECONDS
     for number, (erasure.next, records) in enumerate(pages):

@@ -19,6 +19,7 @@ from ringi.loop.conversation.turns import read_turn
 from ringi.loop.steps.outputs import write_outcomes
 from ringi.operations.audit.stored_events import stored_event, trail_of
 from ringi.operations.notifications.messages import SOURCE, TYPES, detail_of, for_people
+from ringi.operations.slack.updates import request_update, updates_after
 from ringi.wire.values import JsonObject
 
 # The most that EventBridge takes in one request.
@@ -29,6 +30,7 @@ def publish_stream(
     deployment: CallServices, wiring: NotificationWiring, records: Sequence[JsonObject]
 ) -> None:
     """Raises if anything is left unsent, so that Lambda delivers the batch again."""
+    events = list(_events(records))
     entries = [
         {
             "EventBusName": wiring.bus,
@@ -36,7 +38,7 @@ def publish_stream(
             "DetailType": each["type"],
             "Detail": json.dumps(each),
         }
-        for each in _details(deployment, wiring, list(_events(records)))
+        for each in _details(deployment, wiring, [each for each in events if each.type in TYPES])
     ]
     with _counting_failures():
         for first in range(0, len(entries), BATCH):
@@ -44,6 +46,9 @@ def publish_stream(
                 "FailedEntryCount"
             ]:
                 raise TryAgain("The bus refused some events")
+        if wiring.slack_updates:
+            for update in updates_after(events):
+                request_update(wiring.slack_updates, update)
 
 
 def tell_people(wiring: NotificationWiring, detail: JsonObject) -> None:
@@ -71,7 +76,7 @@ def _events(records: Sequence[JsonObject]) -> Iterator[Event]:
         except ValidationError:
             continue
         in_place = trail_of(change["Keys"]) == (event.tenant, event.trail)
-        if in_place and event.type in TYPES and 0 < event.at < 1e11:
+        if in_place and 0 < event.at < 1e11:
             yield event
 
 
