@@ -1,0 +1,46 @@
+"""Which arguments of a write say who or what it acts on."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ringi.definitions.tools.arguments import Arguments
+from ringi.definitions.tools.tool import AnyTool
+
+
+class _Watched:
+    """Stands in for the arguments, and notes which of them a function reads."""
+
+    def __init__(self, args: Any, read: set[str]) -> None:
+        self.__args, self.__read = args, read
+
+    def __getattr__(self, name: str) -> Any:
+        self.__read.add(name)
+        return getattr(self.__args, name)
+
+    def __getitem__(self, name: str) -> Any:
+        self.__read.add(name)
+        return self.__args[name]
+
+
+def targets_of(tool: AnyTool, args: Arguments) -> list[str]:
+    """The declared targets and the entity's arguments, by the names that the model uses."""
+    names = [*tool.targets, *_of_the_entity(tool, args)]
+    if not names and not tool.effect and not tool.sends:
+        # A procedure has no entity of its own, and any argument may become that of a step.
+        names = tool.argument_names
+    aliases = {name: field.alias for name, field in tool.input.model_fields.items()}
+    return list(dict.fromkeys(aliases.get(name) or name for name in names))
+
+
+def _of_the_entity(tool: AnyTool, args: Arguments) -> Sequence[str]:
+    effect, read = tool.effect, set[str]()
+    if not effect or effect.is_keyless:
+        return ()
+    if isinstance(effect.entity, str):
+        return (effect.entity,)
+    try:
+        effect.entity(_Watched(args.parsed, read))
+    except Exception:
+        return tool.argument_names
+    # A function that calls a method or a property of the arguments may depend on any of them.
+    return sorted(read) if read and read <= set(tool.argument_names) else tool.argument_names

@@ -1,0 +1,1 @@
+"""Work out where the values of a proposed call came from."""

@@ -1,0 +1,122 @@
+"""The single values inside an argument, and the links, addresses and accounts inside those. Pure."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date, datetime, time, tzinfo
+from decimal import Decimal
+from functools import cached_property
+
+from pydantic_core import from_json
+
+from ringi.loop.provenance.amounts import as_amount
+from ringi.loop.provenance.dates import Moment, as_moment, is_only_dates, stated_in
+from ringi.loop.provenance.words import SPACED, normalised, squeezed
+from ringi.wire.values import Json
+
+# A browser reads evil。com as evil.com.
+_TOKEN = rf"(?:{SPACED}|[-.@/:+=?&#%~。])+"
+_LINK = rf"://|{SPACED}@{SPACED}|{SPACED}[.。][^\W\d_]{{2}}|^\d+(?:\.\d+){{3}}"
+# So many digits are an account, a card or a telephone number.
+_ACCOUNT_DIGITS = 7
+
+
+@dataclass(frozen=True)
+class Datum:
+    """One text or number, as the call or the result spells it."""
+
+    spelled: str
+    zone: tzinfo
+
+    @cached_property
+    def text(self) -> str:
+        return normalised(self.spelled)
+
+    @cached_property
+    def letters(self) -> str:
+        return squeezed(self.spelled)
+
+    @cached_property
+    def amount(self) -> Decimal | None:
+        return as_amount(self.text)
+
+    @cached_property
+    def moment(self) -> Moment | None:
+        match as_moment(self.text):
+            case datetime() as both:
+                local = both.astimezone(self.zone) if both.tzinfo else both
+                return Moment(local.date(), local.time())
+            case date() as day:
+                return Moment(day, None)
+            case time() as at:
+                return Moment(None, at)
+        return None
+
+    @property
+    def is_date(self) -> bool:
+        return self.moment is not None or is_only_dates(self.text)
+
+    @property
+    def is_disguised(self) -> bool:
+        """Whether it has characters that only look like the ordinary ones, as in `ＯＲＤ`."""
+        return self.text.replace(" ", "") != self.spelled.replace(" ", "")
+
+    @property
+    def is_link(self) -> bool:
+        """A web address, a host or a mail address."""
+        return bool(re.search(_LINK, self.text))
+
+    @property
+    def is_account(self) -> bool:
+        is_fraction = re.fullmatch(r"\d+\.\d+", self.text)
+        return len(re.findall(r"\d", self.text)) >= _ACCOUNT_DIGITS and not is_fraction
+
+    @property
+    def is_identifier(self) -> bool:
+        """One word with a digit or an `@` in it, or a link. Its two ends are plain to see."""
+        return " " not in self.text and (self.is_link or bool(re.search(r"\d", self.text)))
+
+    def inner(self) -> Iterator["Datum"]:
+        """The links, addresses, accounts and ids in it."""
+        undated = stated_in(self.text, None).rest
+        tokens = (each.strip("-.:/?#。") for each in re.findall(_TOKEN, undated))
+        for token in dict.fromkeys(tokens):
+            datum = Datum(token, self.zone)
+            is_id = datum.is_identifier and datum.amount is None
+            if datum.is_link or datum.is_account or is_id:
+                yield datum
+
+
+def leaves(value: Json, *, with_names: bool = False) -> Iterator[str]:
+    """Every text and number in a value. True, false and null name nothing, and are left out."""
+    match value:
+        case dict():
+            for name, item in value.items():
+                yield from (name,) if with_names else ()
+                yield from leaves(item, with_names=with_names)
+        case list():
+            for item in value:
+                yield from leaves(item, with_names=with_names)
+        case bool() | None:
+            pass
+        case str():
+            yield value
+        case _:
+            yield format(Decimal(str(value)), "f")
+
+
+def unpacked(value: Json) -> Json:
+    """A result as data, if it is JSON inside a text: an MCP server's, or one that was clipped."""
+    match value:
+        case {"text": str(text)} if len(value) == 1:
+            return unpacked(text)
+        case {"truncated": True, "start": str(start)}:
+            # The last value may be cut short, and must not pass for a whole one.
+            for marked in (f"{start}…", start.rstrip("0123456789.")):
+                with suppress(ValueError):
+                    return unpacked(from_json(marked, allow_partial="trailing-strings"))
+        case str() if value[:1] in ("{", "["):
+            with suppress(ValueError):
+                return from_json(value)
+    return value
