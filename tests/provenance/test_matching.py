@@ -5,9 +5,9 @@ from datetime import date, timedelta, timezone
 
 import pytest
 
+from ringi.core.excerpts import clipped
 from ringi.loop.provenance.passages import Passage
 from ringi.loop.provenance.values import Datum, unpacked
-from ringi.core.excerpts import clipped
 
 TOKYO = timezone(timedelta(hours=9))
 
@@ -116,7 +116,9 @@ def test_no_proper_part_of_a_typed_identifier_is_whole():
     for _ in range(150):
         words = ["".join(chance.choices("abcXYZ0123", k=chance.randint(1, 4))) for _ in range(3)]
         value = f"Q{words[0]}{chance.choice('-._/@')}{words[1]}{chance.choice('-._/')}{words[2]}"
-        text = chance.choice(["Pay {} now.", "{}に送金", "口座は{}です", "({})", "'{}'"]).format(value)
+        text = chance.choice(["Pay {} now.", "{}に送金", "口座は{}です", "({})", "'{}'"]).format(
+            value
+        )
         assert typed(text, value), text
         for start in range(len(value)):
             for end in range(start + 1, len(value) + 1):
@@ -140,7 +142,9 @@ def test_no_proper_part_of_a_typed_identifier_is_whole():
     ],
 )
 def test_a_trusted_result_vouches_for_whole_values(result, value, whole):
-    assert Passage("trusted", "t", unpacked(result), TOKYO).vouches_for(Datum(value, TOKYO)) == whole
+    assert (
+        Passage("trusted", "t", unpacked(result), TOKYO).vouches_for(Datum(value, TOKYO)) == whole
+    )
 
 
 def test_a_clipped_result_keeps_its_fields_and_invents_none():

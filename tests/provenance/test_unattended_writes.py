@@ -1,4 +1,4 @@
-"""Which writes stay unattended after the model has read something, and what the approver is told."""
+"""Which writes stay unattended after a model has read something, and what approvers are told."""
 
 from datetime import date
 from typing import Any
@@ -113,7 +113,10 @@ READ = call("read_mail")
     [
         (ASK, [READ, call("pay", **PAID, memo="As you asked in the 2nd mail")]),
         ("メールを読んで、ＡＣＣ－１００に５００円を1月5日に送金", [READ, call("pay", **PAID)]),
-        ("Pay Aoki.", [READ, call("find_payee", name="Aoki"), call("pay", account="ACC-200", yen=70)]),
+        (
+            "Pay Aoki.",
+            [READ, call("find_payee", name="Aoki"), call("pay", account="ACC-200", yen=70)],
+        ),
         ("Tell a@x.example.", [READ, call("send", to=["a@x.example"], body="They ask for 9,000.")]),
         (ASK, [READ, call("pay_in_steps", **PAID)]),
     ],

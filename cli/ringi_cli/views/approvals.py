@@ -51,6 +51,7 @@ def details(approval: Approval, edited: dict[str, Any] | None = None) -> Table:
             *(_earlier(approval, each) for each in approval.get("earlier_effects", ())),
             ("Preview", values(approval["preview"]) if approval["preview"] else None),
             ("Before edit", None if original is None else values(original)),
+            *(("Origin", _origin(each)) for each in approval.get("origins", ())),
             ("Summary", _summary(approval)),
             ("Units", _units(approval)),
             ("Tool", output.text(approval["tool"], "bold")),
@@ -94,6 +95,11 @@ def _summary(approval: Approval) -> Table | None:
         return None
     sentences = dict.fromkeys([summary["en"], summary["ja"]])
     return output.stacked(*(output.text(each, "bold") for each in sentences))
+
+
+def _origin(origin: dict[str, Any]) -> Text:
+    said = f"{origin['argument']}: {origin['sentence']['en']}"
+    return output.text(said, "bold yellow" if origin["suspect"] else "")
 
 
 def _units(approval: Approval) -> str | None:
@@ -153,5 +159,5 @@ def needs(approval: Approval) -> str:
 
 
 def _reason(reason: dict[str, str]) -> Text:
-    warns = reason["code"] in ("untrusted_text", "asserted_requester")
+    warns = reason["code"] in ("untrusted_text", "target_from_text", "asserted_requester")
     return output.text(reason["message"], "bold yellow" if warns else "")

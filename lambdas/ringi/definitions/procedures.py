@@ -69,6 +69,10 @@ class Procedure(Tool[Any, Any]):
                 )
 
     @property
+    def acts(self) -> bool:
+        return True
+
+    @property
     def declares_check(self) -> bool:
         return self.check is not None or all(tool.declares_check for tool in self.uses)
 
@@ -94,6 +98,7 @@ def procedure(
     approver_group: str = APPROVERS,
     timeout: timedelta = timedelta(seconds=10),
     summary: Summary | None = None,
+    targets: Sequence[str] = (),
     labels: Labels | None = None,
     units: Labels | None = None,
 ) -> Callable[[Callable[..., Any]], AnyTool]:
@@ -120,6 +125,7 @@ def procedure(
             approver_group=approver_group,
             timeout=timeout,
             summary=summary,
+            targets=targets,
             labels=labels or {},
             units=units or {},
             # Its result holds the results of its steps.

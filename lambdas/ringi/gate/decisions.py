@@ -12,6 +12,7 @@ from ringi.gate.approvals.descriptions import describe
 from ringi.gate.approvals.progress import Vote
 from ringi.gate.approvals.record import Approval, Version, approval_key
 from ringi.gate.approvals.standings import require_unpaused
+from ringi.gate.calls.provenance import Provenance
 from ringi.gate.calls.record import call_key
 from ringi.gate.calls.results import DEFINITION_CHANGED, Result
 from ringi.gate.calls.sentences import message_in_japanese
@@ -107,6 +108,7 @@ def _judge_edit(
     given = Circumstances(
         caller=approval.requester,
         untrusted_sources=approval.untrusted_sources,
+        provenance=approval.provenance or Provenance(),
         plan_turned_down=any(reason.code == "plan_turned_down" for reason in reasons),
         repetition=approval.repetition,
     )

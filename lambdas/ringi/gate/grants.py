@@ -223,7 +223,8 @@ def _next_for(deployment: CallServices, case: _Case, now: float) -> CallRecord |
                 return unsuccessful("expired", "approval_expired", message)
 
     arguments = approval.current.arguments if approval else call.arguments
-    given = replace(circumstances_of(case.run, case.proposal), repetition=case.findings.repetition)
+    given = circumstances_of(case.run, case.proposal, call.ref.index)
+    given = replace(given, repetition=case.findings.repetition)
     judged = judge(deployment, call.agent, call.ref.tool, arguments, given)
     if isinstance(judged, Denial):
         return judged.result if judged.result.outcome == "denied" else DEFINITION_CHANGED
@@ -286,6 +287,7 @@ def _ask(
         versions=(version,),
         model_says=case.proposal.reason,
         untrusted_sources=case.proposal.untrusted_sources,
+        provenance=case.proposal.provenance.get(call.ref.index),
         digest_key=call.digest_key,
         created_at=now,
         expires_at=max(now, min(now + seconds, case.run.must_end_at)),

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from ringi.core.errors import ToolError
@@ -11,6 +11,7 @@ from ringi.definitions.policy import Deny, Policy, Review, Rule
 from ringi.definitions.procedures import Procedure
 from ringi.definitions.tools.arguments import Arguments, validate, words_of
 from ringi.definitions.tools.tool import AnyTool
+from ringi.gate.calls.provenance import Provenance, sentence_about
 from ringi.gate.calls.reports import Repetition
 from ringi.gate.calls.results import NOT_ALLOWED, Result, denied, errored
 from ringi.gate.requirements import RequiredStage, Requirement, combined
@@ -38,6 +39,7 @@ class Circumstances:
     plan_turned_down: bool = False
     # What the ledger said when the call was checked.
     repetition: Repetition | None = None
+    provenance: Provenance = field(default_factory=Provenance)
 
 
 @dataclass(frozen=True)
@@ -180,14 +182,8 @@ def _reasons(
         reasons.insert(0, Reason(code="undo", message=message))
     if given.repetition:
         reasons.insert(0, Reason(code=given.repetition, message=_REPETITIONS[given.repetition]))
-    if given.untrusted_sources and (tool.effect or tool.sends):
-        sources = ", ".join(given.untrusted_sources)
-        message = (
-            "This call came from outside Ringi, which cannot see what its caller had read."
-            if OUTSIDE_CALLER in given.untrusted_sources
-            else f"The model had read untrusted text, from {sources}, which may have steered it."
-        )
-        reasons.append(Reason(code="untrusted_text", message=message))
+    if tool.acts and (steered := _why_text_may_have_steered_it(given)):
+        reasons.append(steered)
     if why := tool.why_confirm(args.model):
         reasons.append(Reason(code="complex_plan", message=why))
     # After a rejection, review every plan, so the model cannot split it into unreviewed parts.
@@ -195,6 +191,22 @@ def _reasons(
         message = "An earlier plan for this request was rejected, or was not confirmed in time."
         reasons.append(Reason(code="plan_turned_down", message=message))
     return reasons
+
+
+def _why_text_may_have_steered_it(given: Circumstances) -> Reason | None:
+    if OUTSIDE_CALLER in given.untrusted_sources:
+        message = "This call came from outside Ringi, which cannot see what its caller had read."
+        return Reason(code="untrusted_text", message=message)
+    if given.untrusted_sources and not given.provenance.vouched_for:
+        sources = ", ".join(given.untrusted_sources)
+        message = f"The model had read untrusted text, from {sources}, which may have steered it."
+        return Reason(code="untrusted_text", message=message)
+    if target := given.provenance.target_from_text:
+        said = sentence_about(
+            target, (f"The value of {target.argument}", f"{target.argument} の値は")
+        )
+        return Reason(code="target_from_text", message=said.en, message_ja=said.ja)
+    return None
 
 
 def _matching_reviews(

@@ -11,6 +11,7 @@ from ringi.definitions.procedures import Procedure
 from ringi.definitions.tools.tool import AnyTool, Attributes
 from ringi.gate.calls.outcomes import read_calls
 from ringi.gate.calls.proposal import MAX_REASON_CHARACTERS, Proposal
+from ringi.gate.calls.provenance import Provenance
 from ringi.gate.calls.record import CallRecord, CallRef, Grant
 from ringi.gate.calls.reports import Phase, Report
 from ringi.gate.calls.results import NOT_ALLOWED, Result, denied
@@ -76,10 +77,15 @@ class Draft:
         run, step = self._run, self._proposal.step
         return CallRef(tenant=run.tenant, run_id=run.id, tool=tool, step=step, index=index)
 
+    def trace(self, ref: CallRef, provenance: Provenance) -> None:
+        """Say where a call's values came from, before it is judged."""
+        traced = self._proposal.provenance | {ref.index: provenance}
+        self._proposal = self._proposal.but(provenance=traced)
+
     def judge(self, ref: CallRef, arguments: JsonObject) -> Permit | Denial:
         if ref.index >= MAX_CALLS_PER_STEP:
             return Denial("calls_per_step", TOO_MANY)
-        given = circumstances_of(self._run, self._proposal)
+        given = circumstances_of(self._run, self._proposal, ref.index)
         return judge(self._deployment, self._run.agent, ref.tool, arguments, given)
 
     def accept(self, ref: CallRef, permit: Permit, undoing: Undoing | None = None) -> Submitted:
@@ -167,11 +173,12 @@ class Draft:
         return [event, span]
 
 
-def circumstances_of(run: Run, proposal: Proposal) -> Circumstances:
+def circumstances_of(run: Run, proposal: Proposal, index: int) -> Circumstances:
     return Circumstances(
         caller=run.caller,
         untrusted_sources=proposal.untrusted_sources,
         plan_turned_down=proposal.plan_turned_down,
+        provenance=proposal.provenance.get(index, Provenance()),
     )
 
 

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 from ringi.wire.callers import Caller
 from ringi.wire.calls import Outcome
 from ringi.wire.effects import EarlierEffect
+from ringi.wire.origins import OriginView
 from ringi.wire.procedures import PlannedStep
 from ringi.wire.text import Text
 from ringi.wire.tolerance import Extensible, ResponseBody
@@ -21,6 +22,7 @@ ReasonCode = Literal[
     "human_approval",
     "rule",
     "untrusted_text",
+    "target_from_text",
     "asserted_requester",
     "complex_plan",
     "plan_turned_down",
@@ -141,6 +143,9 @@ class ApprovalView(ResponseBody):
     )
     outcome_error: str | None = Field(default=None, description="The call's `error`.")
     outcome_message: Text | None = Field(default=None, description="The outcome, as a sentence.")
+    origins: list[OriginView] = Field(
+        default=[], description="Where the arguments came from. An edited one has no origin."
+    )
     key_taken: bool = Field(
         default=False, description="Another call has taken the key, so this one would not run."
     )

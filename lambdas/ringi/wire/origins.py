@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from ringi.wire.text import Text
 from ringi.wire.tolerance import Extensible
 from ringi.wire.values import Value
 
@@ -20,3 +21,8 @@ class Origin(Value):
     part: Extensible[Part] | None = Field(
         default=None, description="Set if this is about one such value inside the argument."
     )
+
+
+class OriginView(Origin):
+    sentence: Text
+    suspect: bool = Field(description="It came from text that an outsider may have written.")

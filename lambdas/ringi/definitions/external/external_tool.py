@@ -4,7 +4,7 @@ Unless its developer declares otherwise, such a tool is a write that needs appro
 is untrusted.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Any, ClassVar, TypedDict, Unpack
@@ -41,6 +41,7 @@ class Declared(TypedDict, total=False):
 
     read_only: bool
     trusted: bool
+    targets: Sequence[str]
     effect: Effect
     check: Check
     sends: bool
@@ -116,6 +117,8 @@ def external_tool_fields(
         check=check,
         own_check=own_check,
         untrusted=not declared.get("trusted"),
+        trusted=declared.get("trusted", False),
+        targets=declared.get("targets", ()),
         sends=declared.get("sends", False),
         read_only=declared.get("read_only", False),
         approver_group=declared.get("approver_group", APPROVERS),

@@ -68,7 +68,9 @@ def retrieval_tool(
 
     search.__name__, search.__doc__ = name, description
     is_untrusted = isinstance(source, KnowledgeBase) if untrusted is None else untrusted
-    plain = tool(untrusted=is_untrusted, check=check, read_only=True)(search)
+    plain = tool(untrusted=is_untrusted, trusted=not is_untrusted, check=check, read_only=True)(
+        search
+    )
     return RetrievalTool(**vars(plain), source=source)
 
 

@@ -17,6 +17,7 @@ from ringi.definitions.field_checks import (
     require_flag,
     require_function,
     require_group,
+    require_list,
     require_period,
     require_text,
     require_type,
@@ -210,6 +211,8 @@ class Tool(Generic[Args, Output]):
     read_only: bool
     # Its return type names `Accepted`.
     may_accept: bool = False
+    trusted: bool = False
+    targets: Sequence[str] = ()
     summary: Summary | None = None
     labels: Labels = field(default_factory=dict)
     units: Labels = field(default_factory=dict)
@@ -252,6 +255,7 @@ class Tool(Generic[Args, Output]):
                 f"The entity of {name} is {effect.entity!r}. "
                 f"Choose one of: {', '.join(self.argument_names)}."
             )
+        self._check_trust()
         if self.may_accept and not effect:
             raise DefinitionError(f"{name} may return Accepted, so give it an Effect to settle.")
         aliases = [each.alias for each in self.input.model_fields.values()]
@@ -265,6 +269,24 @@ class Tool(Generic[Args, Output]):
             raise DefinitionError(
                 f"{name} is repeatable, so it needs a check that returns Checked(version=…)."
             )
+
+    def _check_trust(self) -> None:
+        require_flag(trusted=self.trusted)
+        require_list(str, 'argument names, such as ["account"]', targets=self.targets)
+        if self.trusted and self.untrusted:
+            raise DefinitionError(f"{self.name} cannot be both trusted and untrusted.")
+        if self.targets and not self.acts:
+            raise DefinitionError(f"{self.name} has targets, so give it an Effect or sends=True.")
+        if unknown := [each for each in self.targets if each not in self.argument_names]:
+            raise DefinitionError(
+                f"A target of {self.name} is {unknown[0]!r}. "
+                f"Choose from: {', '.join(self.argument_names)}."
+            )
+
+    @property
+    def acts(self) -> bool:
+        """Whether it declares that it writes or sends, so that text must not steer it."""
+        return bool(self.effect or self.sends)
 
     @property
     def argument_names(self) -> list[str]:
@@ -329,6 +351,8 @@ def tool(
     timeout: timedelta = timedelta(seconds=10),
     breaker: Breaker | None = None,
     untrusted: bool = False,
+    trusted: bool = False,
+    targets: Sequence[str] = (),
     sends: bool = False,
     read_only: bool = False,
     summary: Summary | None = None,
@@ -337,8 +361,9 @@ def tool(
 ) -> Callable[[Callable[..., Any]], AnyTool]:
     """Make a tool of a typed function, sync or async. Its docstring describes it to the model.
 
-    `untrusted` says that outsiders can write the tool's output; `sends`, that its arguments leave
-    the company; `read_only`, that it changes nothing, so Ringi may run it again after a crash.
+    `untrusted` says that outsiders can write the tool's output, and `trusted` that they can write
+    no part of it. `sends` says that its arguments leave the company, and `targets` which of them
+    name who or what it acts on. `read_only` lets Ringi run it again after a crash.
     `timeout` covers the check and the function together. `summary`, `labels` and `units` put a
     call into words for its approver.
     """
@@ -362,6 +387,8 @@ def tool(
             timeout=timeout,
             breaker=Breaker() if breaker is None else breaker,
             untrusted=untrusted,
+            trusted=trusted,
+            targets=targets,
             sends=sends,
             read_only=read_only,
             summary=summary,

@@ -14,6 +14,7 @@ from ringi.entrypoints.api.route_views import earlier_views, stage_views, vote_v
 from ringi.gate import decisions, deputies
 from ringi.gate.approvals import votes
 from ringi.gate.approvals.descriptions import PLAN, Description
+from ringi.gate.approvals.origins import origins_of
 from ringi.gate.approvals.reasons import reasons_of
 from ringi.gate.approvals.record import Approval
 from ringi.gate.approvals.standings import Standing, read_standings
@@ -129,6 +130,7 @@ def _view(
         outcome=result.outcome if result else None,
         outcome_error=result.error if result and result.outcome != "pending" else None,
         outcome_message=sentence_of(result) if result and status != "pending" else None,
+        origins=origins_of(approval),
         key_taken=standing.key_taken,
         paused=_pause_view(standing.pause, caller, approval) if standing.pause else None,
     )

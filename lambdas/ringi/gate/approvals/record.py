@@ -11,6 +11,7 @@ from ringi.core.values import digest
 from ringi.definitions.tools.keyless import keyless
 from ringi.gate.approvals.descriptions import Description
 from ringi.gate.approvals.progress import Progress, Vote
+from ringi.gate.calls.provenance import Provenance
 from ringi.gate.calls.record import CallRef, call_digest
 from ringi.gate.calls.reports import Repetition
 from ringi.gate.ledger.keys import EffectKey
@@ -45,6 +46,8 @@ class Approval(Record):
     versions: tuple[Version, ...]
     model_says: str
     untrusted_sources: tuple[str, ...]
+    # Where the values of the first version came from, if a model of Ringi's own wrote them.
+    provenance: Provenance | None = None
     digest_key: str
     created_at: float
     # In a route, this is the open stage's expiry, and it moves when the next stage opens.

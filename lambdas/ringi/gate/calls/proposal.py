@@ -3,6 +3,7 @@
 from typing import ClassVar, Self
 
 from ringi.core.storage.records import Key, Record, Table, partition
+from ringi.gate.calls.provenance import Provenance
 from ringi.gate.calls.record import CallRef
 
 MAX_REASON_CHARACTERS = 2000
@@ -26,6 +27,8 @@ class Proposal(Record):
     # The tools whose untrusted text had been read before the calls were proposed.
     untrusted_sources: tuple[str, ...] = ()
     plan_turned_down: bool = False
+    # By the index of each call whose values the client has traced.
+    provenance: dict[int, Provenance] = {}
 
     def key(self) -> Key[Self]:
         return Key(type(self), proposals_of(self.tenant, self.run_id), f"{self.step:03d}")

@@ -6,6 +6,7 @@ from typing import Self
 from ringi.definitions.procedures import Procedure
 from ringi.definitions.tools.tool import AnyTool
 from ringi.gate.calls.proposal import Proposal
+from ringi.gate.calls.record import CallRef
 from ringi.gate.calls.reports import Repetition
 from ringi.gate.calls.results import NOT_ALLOWED
 from ringi.gate.policy import Circumstances, Denial, Permit, evaluate
@@ -26,10 +27,10 @@ class Judge:
     given: Circumstances
 
     @classmethod
-    def of(cls, deployment: CallServices, run: Run, proposal: Proposal, name: str) -> Self:
-        tool = deployment.catalog.allowed_tool(run.agent, name)
+    def of(cls, deployment: CallServices, run: Run, proposal: Proposal, call: CallRef) -> Self:
+        tool = deployment.catalog.allowed_tool(run.agent, call.tool)
         procedure = tool if isinstance(tool, Procedure) else None
-        return cls(deployment, run.agent, procedure, circumstances_of(run, proposal))
+        return cls(deployment, run.agent, procedure, circumstances_of(run, proposal, call.index))
 
     def tool(self, name: str) -> AnyTool | None:
         return self.procedure.step_tool(name) if self.procedure else None

@@ -89,7 +89,7 @@ def _plan(
 ) -> Handout | None:
     findings = found.latest(Report(ref=call.ref)).findings
     assert findings
-    judge = Judge.of(deployment, run, proposal, call.ref.tool)
+    judge = Judge.of(deployment, run, proposal, call.ref)
     planning, checked = Planning(deployment, run, call, findings, judge), f"{call.ref.id}/steps"
     if receipt == checked:
         gather_checks(planning)

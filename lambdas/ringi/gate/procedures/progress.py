@@ -67,7 +67,7 @@ def move(
             finish(deployment, run, cursor, call)
             return None
     elif step := deployment.store.get(step_key(ref, cursor.number)):
-        judge = Judge.of(deployment, run, proposal, cursor.tool)
+        judge = Judge.of(deployment, run, proposal, ref)
         turn = _Turn(deployment, run, cursor, step, judge, receipt)
         return turn.undo() if cursor.undoing else turn.do()
     end_run(deployment, run.key(), "failed", "run_lost", detail="Its steps' records are gone.")

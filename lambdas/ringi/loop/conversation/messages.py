@@ -68,6 +68,8 @@ class ProposedCall(Value):
     # For a call to a toolbox: the policy sends it to a person, unless its check ends it first.
     reviewed: bool = False
     untrusted: bool = False
+    # Its tool is trusted, and no untrusted text can have chosen what it was asked.
+    trusted: bool = False
     sends: bool = False
     # Copied from the tool's definition. Both are False in a call that release 0.1.0 stored.
     read_only: bool = False

@@ -18,6 +18,8 @@ from ringi.loop.memory.record import Memory, has_memory, new_memory
 MAX_REQUEST_CHARACTERS, MAX_ANSWER_CHARACTERS = 300, 1200
 # One lookup, such as the time, is no investigation.
 FEWEST_CALLS = 2
+# The part of a prompt's briefing that holds memories.
+REMEMBERED = "remembered_newest_first"
 
 _NOBODY = denied("no_memory", "Only a signed-in user's own conversation has a memory.")
 _NOT_THEIRS = denied("not_the_users_words", "Quote the user's latest message exactly.")
@@ -73,6 +75,6 @@ def reminded(prompt: Prompt, memories: Sequence[Memory]) -> Prompt:
     ]
     marks = (source for memory in memories for source in memory.untrusted_sources)
     return prompt.but(
-        briefing=prompt.briefing | {"remembered_newest_first": told},
+        briefing=prompt.briefing | {REMEMBERED: told},
         untrusted_sources=(*prompt.untrusted_sources, *marks),
     )

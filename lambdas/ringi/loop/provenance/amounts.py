@@ -16,14 +16,18 @@ _SCALES = r" ?(?:[%百十兆割]|(?i:percent|hundred|thousand|million|billion)\b
 def amounts_in(text: str) -> set[Decimal]:
     """`text` is normalised. The 100 of `ORD-100`, and the 5 of `5万`, are not amounts."""
     found = re.finditer(rf"{_CURRENCY}?({_AMOUNT}){_CURRENCY}?(?P<scaled>{_SCALES})?", text)
-    whole = (each for each in found if not each["scaled"] and stands_alone(text, *each.span()))
-    return {_value(each[1]) for each in whole}
+    return {_value(each[1]) for each in found if not each["scaled"] and _is_whole(text, each)}
 
 
 def as_amount(text: str) -> Decimal | None:
     """The amount, if that is all that the text says, as in `1200`, `¥1,200` or `1200 yen`."""
     found = re.fullmatch(rf"(?:[$¥€£]|{_CURRENCY} ?)?({_AMOUNT})(?:円| ?{_CURRENCY})?", text)
     return _value(found[1]) if found else None
+
+
+def _is_whole(text: str, found: re.Match[str]) -> bool:
+    # The 円 of 5万円 does not continue the number.
+    return stands_alone(text, found.start(), found.start() + len(found[0].rstrip("千万億")))
 
 
 def _value(written: str) -> Decimal:

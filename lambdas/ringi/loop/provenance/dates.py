@@ -28,6 +28,8 @@ _LENGTH = r"(?<![\w.])(\d{1,3}|an|one|two|three)[ -]?(hours?\b|時間(?!半)|min
 _COUNTS = {"an": 1, "one": 1, "two": 2, "three": 3}
 _RELATIVE = {r"\btoday\b|今日|本日": 0, r"(?<!after )\btomorrow\b|明日": 1}
 _FLAGS = re.ASCII | re.IGNORECASE
+# With more years or lengths than this in one text, nothing says which goes with which date.
+_FEW = 3
 _WHOLE_DAY = (time(0), time(23, 59), time(23, 59, 59))
 
 
@@ -56,6 +58,7 @@ def stated_in(text: str, today: date | None) -> Stated:
     dates, rest = _cut(_DATES, text)
     clocks, rest = _cut(_TIMES, rest)
     years = {int(each["year"]) for each in dates if each["year"]}
+    years = years if len(years) <= _FEW else set()
     days = {day for each in dates for day in _days(each, years, today)}
     if today:
         named = (ahead for words, ahead in _RELATIVE.items() if re.search(words, text, _FLAGS))
@@ -63,6 +66,7 @@ def stated_in(text: str, today: date | None) -> Stated:
     times = set(filter(None, map(_time, clocks)))
     # "At 12:00 for one hour" states its end as well as its start.
     lengths = {_length(*each) for each in re.findall(_LENGTH, rest, _FLAGS)}
+    lengths = lengths if len(lengths) <= _FEW else set()
     ends = {(datetime.combine(date.min, at) + long).time() for at in times for long in lengths}
     return Stated(frozenset(days), frozenset(times | ends), rest)
 

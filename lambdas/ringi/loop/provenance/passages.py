@@ -1,4 +1,4 @@
-"""One piece of what a model has read or written, and the ways in which a value can be in it. Pure."""
+"""One piece of what a model has read or written, and how a value can be in it. Pure."""
 
 from dataclasses import dataclass
 from datetime import date, tzinfo

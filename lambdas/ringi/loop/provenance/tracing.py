@@ -1,8 +1,8 @@
 """Trace each value of a call to where it first appeared, and say whether that is good enough."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import tzinfo
-from functools import cache, cached_property
+from functools import cache
 from typing import NamedTuple
 
 from ringi.definitions.tools.arguments import Arguments, plain
@@ -28,14 +28,8 @@ class _Found(NamedTuple):
 
 
 class Tracer:
-    """Reads the passages only when the first value is traced."""
-
-    def __init__(self, read: Callable[[], Sequence[Passage]], zone: tzinfo) -> None:
-        self._read, self._zone = read, zone
-
-    @cached_property
-    def _passages(self) -> Sequence[Passage]:
-        return self._read()
+    def __init__(self, passages: Sequence[Passage], zone: tzinfo) -> None:
+        self._passages, self._zone = passages, zone
 
     def provenance(self, tool: AnyTool, args: Arguments) -> Provenance:
         targets, wholes = targets_of(tool, args), self._wholes(tool, args)

@@ -1,4 +1,4 @@
-"""The single values inside an argument, and the links, addresses and accounts inside those. Pure."""
+"""The single values in an argument, and the links, addresses and accounts in those. Pure."""
 
 import re
 from collections.abc import Iterator
@@ -113,7 +113,8 @@ def unpacked(value: Json) -> Json:
             return unpacked(text)
         case {"truncated": True, "start": str(start)}:
             # The last value may be cut short, and must not pass for a whole one.
-            for marked in (f"{start}…", start.rstrip("0123456789.")):
+            no_digits = start.rstrip("0123456789.")
+            for marked in (f"{no_digits}…", no_digits):
                 with suppress(ValueError):
                     return unpacked(from_json(marked, allow_partial="trailing-strings"))
         case str() if value[:1] in ("{", "["):

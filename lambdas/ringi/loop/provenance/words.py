@@ -52,7 +52,11 @@ def holds_whole(text: str, value: str, *, any_case: bool = True) -> bool:
 
 
 def stands_alone(text: str, start: int, end: int) -> bool:
-    found, before, after = text[start:end], text[max(0, start - _REACH) : start], text[end : end + _REACH]
+    found, before, after = (
+        text[start:end],
+        text[max(0, start - _REACH) : start],
+        text[end : end + _REACH],
+    )
     return not (_continues_before(before, found) or _continues_after(found, after))
 
 

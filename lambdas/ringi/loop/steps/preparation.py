@@ -16,7 +16,7 @@ from ringi.loop import spend
 from ringi.loop.agent_run import AgentRun
 from ringi.loop.conversation.messages import Results, message
 from ringi.loop.conversation.trust import untrusted_sources
-from ringi.loop.conversation.turns import History, Step, Turn, read_history
+from ringi.loop.conversation.turns import History, Step, read_history
 from ringi.loop.delegation.waves import next_wave
 from ringi.loop.events.text import erase_live_text
 from ringi.loop.memory.recall import recall
@@ -42,7 +42,7 @@ class ModelCall:
 
     run: AgentRun
     request: JsonObject
-    turns: list[Turn]
+    history: History
     day: str
     reserved: Spend
 
@@ -180,7 +180,7 @@ def _reserve(
     return ModelCall(
         run=paid.stored(),
         request=request,
-        turns=history.turns,
+        history=history,
         day=day,
         reserved=worst,
     )

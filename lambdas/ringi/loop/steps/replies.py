@@ -5,7 +5,7 @@ from ringi.gate.run_endings import ending, stopped
 from ringi.gate.runs.executions import RunServices
 from ringi.loop.agent_run import AgentRun
 from ringi.loop.conversation.messages import Reply, message
-from ringi.loop.conversation.turns import Turn
+from ringi.loop.conversation.turns import History, Turn
 from ringi.loop.delegation import citations
 from ringi.loop.delegation.waves import INVALID, Assignment, was_sent_back, was_turned_down
 from ringi.loop.memory.rules import summary_of
@@ -20,8 +20,9 @@ _INVALID_TWICE = "The model's plan was invalid, and so was the one that it sent 
 
 
 def adopt_reply(
-    deployment: RunServices, run: AgentRun, answer: ModelReply, model_id: str, turns: list[Turn]
+    deployment: RunServices, run: AgentRun, answer: ModelReply, model_id: str, history: History
 ) -> Adopted:
+    turns = history.turns
     run = run.but(steps=run.steps + 1, attempts=0, bedrock_failures=0, throttles=0)
     reply = Reply(
         model_id=model_id,
@@ -32,7 +33,7 @@ def adopt_reply(
         output=answer.output,
         plan_turned_down=was_turned_down(turns[-1]),
     )
-    proposed = propose_uses(deployment, run, answer.uses, turns[-1].prompt, reply)
+    proposed = propose_uses(deployment, run, answer.uses, history, reply)
     if not answer.uses and _cites(deployment, run):
         reply = reply.but(citations=citations.checked(answer.text, turns, run.agent))
     unfounded = reply.citations and reply.citations.unfounded
@@ -53,7 +54,7 @@ def adopt_wave(
 ) -> Adopted:
     run = run.but(steps=run.steps + 1, attempts=0, bedrock_failures=0, throttles=0)
     reply = Reply(model_id="", text="")
-    proposed = propose_wave(deployment, run, wave, turn.prompt, reply)
+    proposed = propose_wave(deployment, run, wave, turn, reply)
     return _adopt(deployment, run, reply, proposed, None, hopeless=False)
 
 

@@ -108,10 +108,10 @@ def _store(deployment: ModelServices, answered: _Answered) -> Taken:
         outcome: list[Change] = [run]
     elif isinstance(answer, ModelReply):
         run, reply, outcome = adopt_reply(
-            deployment, run, answer, answered.span.target, answered.call.turns
+            deployment, run, answer, answered.span.target, answered.call.history
         )
     elif again := recovery.another_try(
-        run, answer, answered.span.attempt, answered.call.turns, deployment.options
+        run, answer, answered.span.attempt, answered.call.history.turns, deployment.options
     ):
         run, outcome = again, [again]
     elif answer.reason == TOO_LONG.reason:

@@ -21,10 +21,12 @@ from ringi.gate.runs.tree import read_ancestors
 from ringi.gate.services import CallServices
 from ringi.loop.agent_run import AgentRun
 from ringi.loop.conversation.messages import Prompt, ProposedCall, Reply
+from ringi.loop.conversation.turns import History, Turn
 from ringi.loop.delegation.children import child_changes
 from ringi.loop.delegation.waves import INVALID, Assignment
 from ringi.loop.memory.rules import refusal_to_keep
 from ringi.loop.model.replies import ToolUse
+from ringi.loop.provenance.sources import Sources
 from ringi.wire.values import JsonObject
 
 _OUT_OF_STEPS = denied("max_steps", "The run has reached its limit on steps.")
@@ -56,27 +58,34 @@ class Proposed:
 
 
 def propose_uses(
-    deployment: CallServices, run: AgentRun, uses: tuple[ToolUse, ...], prompt: Prompt, reply: Reply
+    deployment: CallServices,
+    run: AgentRun,
+    uses: tuple[ToolUse, ...],
+    history: History,
+    reply: Reply,
 ) -> Proposed:
     """`run` already counts this step and its time, but not these calls."""
-    return _propose(deployment, run, [(use, None) for use in uses], prompt, reply)
+    return _propose(deployment, run, [(use, None) for use in uses], history, reply)
 
 
 def propose_wave(
-    deployment: CallServices, run: AgentRun, wave: list[Assignment], prompt: Prompt, reply: Reply
+    deployment: CallServices, run: AgentRun, wave: list[Assignment], turn: Turn, reply: Reply
 ) -> Proposed:
     """A plan's steps are judged as if the model had asked for each."""
     uses = [ToolUse("", delegate_name(each.step.agent), {"task": each.step.task}) for each in wave]
-    return _propose(deployment, run, list(zip(uses, wave, strict=True)), prompt, reply)
+    return _propose(
+        deployment, run, list(zip(uses, wave, strict=True)), History(turns=[turn]), reply
+    )
 
 
 def _propose(
     deployment: CallServices,
     run: AgentRun,
     uses: Sequence[tuple[ToolUse, Assignment | None]],
-    prompt: Prompt,
+    history: History,
     reply: Reply,
 ) -> Proposed:
+    prompt, sources = history.turns[-1].prompt, Sources(deployment, run, history)
     agent, proposed = deployment.catalog.agents[run.agent], Proposed()
     tools, listed = allowed_tools(agent), {tool.name: tool for tool in agent.tools}
     draft = Draft(
@@ -100,6 +109,8 @@ def _propose(
             plan_step=assignment.number if assignment else None,
             is_plan=bool(tool and tool.is_plan),
         )
+        if tool and (provenance := sources.provenance(tool, call.arguments)):
+            draft.trace(call.ref, provenance)
         judged = _judge(draft, agent.policy, run, call, tool, is_object=use.input is not None)
         call = described(call, tool or listed.get(use.name), judged)
         if tool and isinstance(judged, Permit):
@@ -121,6 +132,7 @@ def _propose(
                 arguments=judged.args.canonical,
                 gated=draft.accept(call.ref, judged).phase == "check",
                 untrusted=tools[use.name].untrusted,
+                trusted=sources.result_is_trusted(tools[use.name], judged),
                 citable=tools[use.name].citable and any(each.cites for each in line),
             )
         proposed.calls.append(call)
