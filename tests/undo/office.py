@@ -61,9 +61,9 @@ class Office:
                 raise RuntimeError
             return "charged"
 
-        effect = {"undo": charge_back} | effect
+        effect = {"operation": "refund", "undo": charge_back} | effect
 
-        @tool(effect=Effect(operation="refund", entity="order", **effect), check=check)
+        @tool(effect=Effect(entity="order", **effect), check=check)
         def refund(order: str, yen: int, call: Call, note: str = "") -> dict[str, str]:
             """Refund an order."""
             if note == "refuse":

@@ -9,6 +9,7 @@ from ringi.wire.values import JsonObject
 
 class EarlierEffect(BaseModel):
     key: str
+    tool: str
     done_at: datetime
     undone: bool
     user: str | None = Field(description="None if the reader may not see another user's effect.")

@@ -41,6 +41,7 @@ def _view(reader: Caller, approval: Approval, entry: Entry) -> EarlierEffect:
     may_read = same_person(reader, entry.caller) or not is_only_asking
     return EarlierEffect(
         key=str(entry.effect),
+        tool=entry.tool,
         done_at=moment(entry.settled_at or entry.claimed_at),
         undone=entry.is_undone,
         user=entry.caller.user if may_read else None,

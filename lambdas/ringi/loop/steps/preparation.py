@@ -17,6 +17,7 @@ from ringi.loop.agent_run import AgentRun
 from ringi.loop.conversation.messages import Results, message
 from ringi.loop.conversation.trust import untrusted_sources
 from ringi.loop.conversation.turns import History, Step, read_history
+from ringi.loop.conversation.undone_effects import note_undos
 from ringi.loop.delegation.waves import next_wave
 from ringi.loop.events.text import erase_live_text
 from ringi.loop.memory.recall import recall
@@ -115,6 +116,7 @@ def prepare(
         if isinstance(blocked, ModelFailure):
             return _unscreened(deployment, run, blocked)
         return _stop(deployment, run, "guardrail", changes)
+    note_undos(deployment, history)
     return _reserve(deployment, run, history, changes)
 
 

@@ -118,7 +118,8 @@ def _new_run(
         undoes=undoes,
         caller=caller,
         caller_reference=request.reference,
-        session_id=run_id,
+        # An undo may run under an agent. No request can name this session, and so continue it.
+        session_id=f"undo/{run_id}" if undoes else run_id,
         turn=1,
         language=start.language_of(request.reason or "", "en"),
         untrusted_sources=() if trusted else (OUTSIDE_CALLER,),
