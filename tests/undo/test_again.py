@@ -2,9 +2,10 @@
 
 import pytest
 
-from ringi import Caller
+from ringi import Agent, Caller, Policy, Step, procedure
 from ringi.definitions.groups import named_groups
 from ringi.gate.worker import further_effects
+from ringi.testing import call
 from tests.undo.office import AGAIN, BOB, Office, outcome, reasons, refund
 
 V1, V2, V3 = (f"tenant-a:ORD-1:refund-v{number}" for number in (1, 2, 3))
@@ -97,6 +98,23 @@ def test_the_review_applies_while_any_effect_stands(desk):
     desk.undo(V1)
     assert outcome(desk.approve(waiting)) == "stale"
     assert refund(desk, 2000).calls[0].key == V3
+
+
+def test_a_procedure_whose_step_is_a_further_effect_shows_the_earlier_ones(sandbox, office):
+    @procedure(uses=[office.refund])
+    def refund_all(yen: int) -> list[Step]:
+        """Refund two orders."""
+        return [Step(office.refund, order=order, yen=yen) for order in ("ORD-1", "ORD-2")]
+
+    policy = Policy(unattended=["refund", "refund_all"])
+    tools = [office.refund, refund_all]
+    desk = sandbox(Agent(name="desk", instructions="Help.", tools=tools, policy=policy))
+    refund(desk, 3000)
+    run = desk.ask("Go.", [call("refund_all", yen=5), "OK"])
+    (approval,) = desk.approvals(run)
+    assert [each.key for each in approval.earlier_effects] == [V1]
+    assert "finance" in approval.approver_groups
+    assert (outcome(desk.approve(run)), office.count("refund")) == ("created", 3)
 
 
 def test_a_series_has_a_limit(desk, monkeypatch):

@@ -13,6 +13,8 @@ from ringi.gate.services import CallServices
 from ringi.wire.callers import Caller
 from ringi.wire.effects import EarlierEffect
 
+MOST_SHOWN = 200
+
 
 def earlier_effects(
     deployment: CallServices, reader: Caller, approval: Approval
@@ -24,15 +26,26 @@ def earlier_effects(
 
 
 def _earlier_keys(deployment: CallServices, approval: Approval) -> list[EffectKey]:
-    if not (key := approval.effect):
+    if approval.effect and approval.effect.undone_key:
+        return [approval.effect.undone_key]
+    if not approval.repetition:
         return []
-    if key.undone_key:
-        return [key.undone_key]
-    tool = deployment.catalog.tool_of(key.operation) if approval.repetition else None
-    if not (tool and tool.effect) or tool.effect.repeatable or not key.version.isdecimal():
-        return []
-    last = int(key.version)
-    return [key.but(version=str(number)) for number in range(max(1, last - MAX_SERIES), last)]
+    steps = approval.current.preview.get("steps", []) if approval.is_procedure else []
+    own = [approval.effect, *(EffectKey.parse(s["key"]) for s in steps if s["key"])]
+    further = [key for key in own if key and _is_further(deployment, key)]
+    # A procedure's steps share the room, and each shows its latest effects.
+    each = min(MAX_SERIES, MOST_SHOWN // max(1, len(further)))
+    return [
+        key.but(version=str(number))
+        for key in further
+        for number in range(max(1, int(key.version) - each), int(key.version))
+    ]
+
+
+def _is_further(deployment: CallServices, key: EffectKey) -> bool:
+    tool = deployment.catalog.tool_of(key.operation)
+    is_once_only = bool(tool and tool.effect and not tool.effect.repeatable)
+    return is_once_only and key.version.isdecimal() and int(key.version) > 1
 
 
 def _view(reader: Caller, approval: Approval, entry: Entry) -> EarlierEffect:
