@@ -1,6 +1,7 @@
 """A call's summary in the notifications about its approval."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -8,6 +9,7 @@ from ringi.core.audit_events import read_trail
 from ringi.core.settings import NotificationWiring
 from ringi.operations.notifications.messages import for_people
 from ringi.operations.notifications.publisher import _details
+from ringi_examples.support import support
 
 
 @pytest.fixture
@@ -28,6 +30,12 @@ def test_a_notification_has_the_summary_only_if_the_deployment_asks_for_it(notif
     email = json.loads(for_people(notified(summaries=True))["Message"])["email"]
     assert "Refund 1,200 yen on order" in email
     assert "1,200 円を返金" in email
+
+
+def test_a_tool_that_is_kept_out_of_slack_has_no_summary_sent(lab, notified, monkeypatch):
+    policy = replace(support.policy, keep_out_of_slack=["refund_order"])
+    monkeypatch.setitem(lab.deployment.catalog.agents, "support", replace(support, policy=policy))
+    assert "summary" not in notified(summaries=True)
 
 
 def test_a_summary_cannot_become_markup_in_a_chat(notified):

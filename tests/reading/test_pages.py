@@ -119,7 +119,8 @@ def test_ringi_has_japanese_for_each_of_its_codes():
     problems = {code for codes in PROBLEM_CODES.values() for code in get_args(codes)}
     assert problems <= words["problem"].keys() | words["refusal"].keys()
     assert set(get_args(Kind)) <= words["tampering"].keys()
-    assert set(get_args(ReasonCode)) - {"rule"} <= reasons._JAPANESE.keys()
+    # These two are stored with their Japanese.
+    assert set(get_args(ReasonCode)) - {"rule", "procedure_resumed"} <= reasons._JAPANESE.keys()
     assert {each for each in get_args(Outcome) if not has_japanese(each)} == {"denied", "error"}
     # A rule writes the message of the first. The others have outcomes of their own.
     others = {"denied_by_rule", "approval_expired", "outcome_unknown", *get_args(Outcome)}

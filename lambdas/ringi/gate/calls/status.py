@@ -1,6 +1,7 @@
 """What has come of a call so far, worked out from the stored records each time that it is asked."""
 
 from collections.abc import Sequence
+from typing import get_args
 
 from ringi.core.audit_events import Event, EventType
 from ringi.core.storage.records import Key, partition
@@ -14,12 +15,13 @@ from ringi.gate.ledger.keys import EffectKey
 from ringi.gate.runs.record import Run, run_key
 from ringi.wire.calls import Outcome
 
-# The events that end a call without a claim of its own, and what each says of it.
+# The events that end a call without a claim of its own, and the usual outcome of each.
 _ENDINGS: dict[EventType, Outcome] = {
     "effect.replayed": "replayed",
     "effect.conflict": "conflict",
     "limit.reached": "denied",
     "call.refused": "denied",
+    "procedure.ended": "error",
 }
 
 
@@ -80,9 +82,13 @@ def _event_key(ref: CallRef, kind: EventType) -> Key[Event]:
 def _ended_by(event: Event, outcome: Outcome) -> Result:
     error = event.detail.get("error")
     code = error if isinstance(error, str) else None
-    # `call.refused` also records a late approval, and an error of the tool.
-    if code == "approval_expired":
+    if event.type == "procedure.ended":
+        outcome = next(
+            (each for each in get_args(Outcome) if each == event.detail.get("outcome")), outcome
+        )
+    elif code == "approval_expired":
         outcome = "expired"
+    # `call.refused` also records an error of the tool.
     elif event.type == "call.refused" and not is_a_denial(code):
         outcome = "error"
     return Result(outcome=outcome, error=code)

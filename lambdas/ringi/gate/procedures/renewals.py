@@ -4,6 +4,7 @@ The request is a call of its own, so it passes the gate as any other call does.
 """
 
 from ringi.gate import grants
+from ringi.gate.approvals.comments import joined
 from ringi.gate.calls.record import CallRecord, CallRef, call_key
 from ringi.gate.calls.results import DEFINITION_CHANGED, Result
 from ringi.gate.procedures import rules
@@ -37,7 +38,8 @@ def renew(
     elif call.grant:
         # If a deployment has since lifted the need for an approval, the grant rests on none.
         cursor = under_approval(deployment, cursor.but(renewing=False, approved_until=None), call)
-        deployment.commit([run.but(procedure=cursor), call.but(result=_APPROVED)])
+        commented = _with_comment(first, call.grant.comment)
+        deployment.commit([run.but(procedure=cursor), call.but(result=_APPROVED), *commented])
     else:
         remaining = {ref: _remaining(plan, cursor)}
         verdict = grants.pass_gate(deployment, run.reference, ref.step, remaining, only=ref)
@@ -46,6 +48,13 @@ def renew(
 
 
 _SHARED = {"agent", "caller", "arguments", "digest_key", "attributes"}
+
+
+def _with_comment(procedure: CallRecord, comment: str | None) -> list[CallRecord]:
+    """The requester sees only the procedure's own call, so a renewal's comment is added to it."""
+    if not (comment and (grant := procedure.grant)):
+        return []
+    return [procedure.but(grant=grant.but(comment=joined([grant.comment, comment])))]
 
 
 def _remaining(plan: Plan, cursor: Cursor) -> grants.Steps:

@@ -13,6 +13,7 @@ from ringi.core.errors import TryAgain
 from ringi.core.settings import NotificationWiring
 from ringi.definitions.agents import all_tools
 from ringi.gate.approvals.record import approval_key
+from ringi.gate.approvals.taken_keys import calls_of
 from ringi.gate.services import CallServices
 from ringi.loop.agent_run import AgentRun, agent_run_key
 from ringi.loop.conversation.turns import read_turn
@@ -106,6 +107,11 @@ def _details(
 def _summary(deployment: CallServices, event: Event) -> JsonObject:
     approval = deployment.store.get(approval_key(event.tenant, event.call_id or ""))
     if not approval or approval.call.run_id != event.trail:
+        return {}
+    # The topic may feed a Slack channel.
+    agents = deployment.catalog.agents.values()
+    private = {name for agent in agents for name in agent.policy.keep_out_of_slack}
+    if any(tool in private for tool, _ in calls_of(approval)):
         return {}
     words = approval.current.description
     return {"summary": words.summary.model_dump()} if words and words.summary else {}

@@ -1,0 +1,10 @@
+"""The indexes of the calls that a procedure makes. Each procedure has a block of its own."""
+
+from ringi.gate.calls.record import CallRef
+
+BLOCK = 1000
+
+
+def procedure_of(ref: CallRef) -> CallRef:
+    """For a renewal, the call of its procedure. A call that a client made is returned as it is."""
+    return ref.but(index=ref.index // BLOCK - 1) if ref.index >= BLOCK else ref
