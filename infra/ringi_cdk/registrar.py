@@ -1,4 +1,4 @@
-"""Stops a deployment that could repeat an effect, and brings the ledger up to date for it."""
+"""Stops a deployment that could repeat an effect, and brings stored data up to date for it."""
 
 from collections.abc import Iterable, Sequence
 
@@ -42,6 +42,11 @@ class Registrar(Construct):
             environment={WIRING_VARIABLE: wiring.model_dump_json()},
         )
         storage.grant(provider.role, Table.LEDGER, ["read", "put", "scan"])
+        storage.grant(provider.role, Table.APPROVALS, ["scan"])
+        storage.grant(
+            provider.role, Table.APPROVALS, ["read", "query", "put", "delete"], "approval"
+        )
+        storage.grant(provider.role, Table.APPROVALS, ["read", "put"], "audiences")
         storage.grant_secret(provider.role, create=True)
         self._provider = provider
         # CloudFormation asks the provider only when a property changes. This one changes with the
@@ -54,10 +59,11 @@ class Registrar(Construct):
             Retiring=" ".join(settings.retired_operations),
             Traits=" ".join(sorted(each for one in effects for each in declared_traits(one))),
         )
+        self._afterwards = self._resource("Entities", Approvals=f"inbox 1, {self._ledger}")
 
-    def index_again_after(self, tools: Iterable[Function]) -> None:
-        """The old functions go on storing effects until each has been replaced."""
-        self._resource("Entities").node.add_dependency(*(tool.function for tool in tools))
+    def index_again_after(self, functions: Iterable[Function]) -> None:
+        """The old functions go on storing effects and approvals until each has been replaced."""
+        self._afterwards.node.add_dependency(*(each.function for each in functions))
 
     def _resource(self, name: str, **properties: str) -> CfnResource:
         return CfnResource(

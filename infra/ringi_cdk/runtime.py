@@ -154,6 +154,7 @@ class Runtime(Construct):
     def ending_function(self, step: str, seconds: int, on_tables: rights.Rights) -> Function:
         """One that can end a run, and so wake and inspect executions."""
         function = self.function(step, seconds, on_tables)
+        self._registrar.index_again_after([function])
         executions = [self.wiring.execution_arn(agent, "*") for agent in self._running]
         function.allow(["states:SendTaskSuccess"], self.machine_arns)
         function.allow(["states:DescribeExecution"], executions)

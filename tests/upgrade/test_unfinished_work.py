@@ -66,6 +66,15 @@ def test_a_finished_run_reads_as_it_did(shop, left):
     assert {field: after[field] for field in before} == before
 
 
+def test_its_approvals_are_listed_counted_and_found(shop, left):
+    def found(**query):
+        page = shop.approver.read("/v1/approvals", **query)
+        return [each["run_id"] for each in page["items"]], page["count"]
+
+    assert found(view="to_decide") == found(q="ord-wait") == ([left.waiting["id"]], 1)
+    assert found(status="approved", q="ord-") == ([left.finished["id"]], 1)
+
+
 def test_a_waiting_approval_pays_once(shop, left, new):
     assert shop.payments("ORD-waiting") == []
     paid = shop.approve(left.waiting)

@@ -1,11 +1,12 @@
 """`ringi approvals`: see the exact call, then decide it."""
 
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from ringi_cli import inputs, output, target, unknown_ids
-from ringi_cli.commands.options import As, AsJson, Limit, Stage, name, path_segment, words
+from ringi_cli.commands import inbox
+from ringi_cli.commands.options import As, AsJson, Stage, name, path_segment, words
 from ringi_cli.errors import CommandError
 from ringi_cli.hints import Hints
 from ringi_cli.local.accounts import DEMO_ACCOUNTS
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
 
 app = typer.Typer(help="Approve, reject or edit the calls that wait.", no_args_is_help=True)
 
-Status = Literal["pending", "approved", "rejected", "expired", "withdrawn"]
 ApprovalId = Annotated[
     str, typer.Argument(metavar="APPROVAL", callback=path_segment, help="An approval's id.")
 ]
@@ -27,18 +27,7 @@ Digest = Annotated[
 Comment = Annotated[str | None, typer.Option(callback=words, help="Kept with the decision.")]
 
 
-@app.command("list")
-def index(
-    status: Annotated[Status, typer.Option(case_sensitive=False, help="Only these.")] = "pending",
-    limit: Limit = 50,
-    account: As = None,
-    stage: Stage = None,
-    as_json: AsJson = False,
-) -> None:
-    """List approvals. Pending ones come soonest to expire first."""
-    api = target.connect(account, stage, default=target.APPROVER)
-    page = api.items("/v1/approvals", limit, status=status)
-    output.print_list(page, approvals.print_list, f"{status} approvals", as_json=as_json)
+app.command("list")(inbox.index)
 
 
 @app.command()
@@ -117,6 +106,9 @@ def reject(
     if digest is None:  # a rejection runs nothing, so it needs no proof of a review
         digest = api.get(f"/v1/approvals/{approval_id}")["digest"]
     _decide(api, approval_id, stage, as_json, decision="reject", digest=digest, comment=comment)
+
+
+app.command("decide")(inbox.decide)
 
 
 def _review(api: "Api", approval_id: str, edited: dict[str, Any] | None = None) -> str:

@@ -3,20 +3,31 @@
 import base64
 import time
 import uuid
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Literal, Self
 from urllib.parse import quote
 
 from ringi.client.event_pages import pages
 from ringi.client.transport import Api
+from ringi.wire.approvals import ApprovalStatus
 from ringi.wire.approvals import ApprovalView as Approval
 from ringi.wire.callers import ON_BEHALF_OF
 from ringi.wire.client_errors import ApiError, ClientError, NoAnswer
 from ringi.wire.events import RunEvent as Event
+from ringi.wire.inbox import BatchChoice, DecisionResult, InboxView
 from ringi.wire.runs import RunView as Run
 from ringi.wire.settlements import SettlementView
 
-__all__ = ["ApiError", "Approval", "Client", "ClientError", "Event", "NoAnswer", "Run"]
+__all__ = [
+    "ApiError",
+    "Approval",
+    "Client",
+    "ClientError",
+    "DecisionResult",
+    "Event",
+    "NoAnswer",
+    "Run",
+]
 
 _POLL_SECONDS = 1
 
@@ -142,9 +153,23 @@ class Client:
         body = named | {"happened": happened, "result": result, "message": message}
         return SettlementView.model_validate(self._api.send("POST", "/v1/settlements", body))
 
-    def approvals(self) -> list[Approval]:
-        """The pending ones that the caller may see, soonest to expire first."""
-        return list(map(Approval.model_validate, self._api.items("/v1/approvals")["items"]))
+    def approvals(
+        self,
+        *,
+        status: ApprovalStatus = "pending",
+        view: InboxView = "all",
+        q: str | None = None,
+        tool: str | None = None,
+        requester: str | None = None,
+        limit: int | None = None,
+    ) -> list[Approval]:
+        """Those that the caller may see. Pending ones come soonest to expire first.
+
+        `q` is the start of an entity, a requester or a tool.
+        """
+        filters = {"status": status, "view": view, "q": q, "tool": tool, "requester": requester}
+        found = self._api.items("/v1/approvals", limit, **filters)
+        return list(map(Approval.model_validate, found["items"]))
 
     def approval(self, approval_id: str) -> Approval:
         return Approval.model_validate(self._api.get(_path("approvals", approval_id)))
@@ -162,6 +187,22 @@ class Client:
         path = _path("approvals", approval.id) + "/decision"
         decided = self._api.send("POST", path, body | {"arguments": arguments, "comment": comment})
         return Approval.model_validate(decided)
+
+    def decide_many(
+        self, approvals: Iterable[Approval], decision: BatchChoice, *, comment: str | None = None
+    ) -> list[DecisionResult]:
+        """Decides up to 100 calls, each exactly as it is shown, and gives a result for each.
+
+        One that is refused raises nothing and stops no other, so check each result's `ok`.
+        """
+        decisions = [
+            {"id": each.id, "digest": each.digest, "decision": decision, "comment": comment}
+            for each in approvals
+        ]
+        if not decisions:
+            return []
+        answer = self._api.send("POST", "/v1/decisions", {"decisions": decisions})
+        return list(map(DecisionResult.model_validate, answer["items"]))
 
 
 def _path(kind: str, identifier: str) -> str:

@@ -127,7 +127,13 @@ class Conflicting(
     status = 409
 
 
-class Invalid(Problem[codes.InvalidCode | codes.RelayedCode | Literal["not_a_number", "not_json"]]):
+class Invalid(
+    Problem[
+        codes.InvalidCode
+        | codes.RelayedCode
+        | Literal["not_a_number", "not_json", "too_many_selected"]
+    ]
+):
     status = 422
 
 

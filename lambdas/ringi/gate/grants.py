@@ -284,6 +284,7 @@ def _ask(
         requester=call.caller,
         effect=case.findings.effect,
         is_procedure=case.steps is not None,
+        entity=args.entity if case.findings.effect else None,
         versions=(version,),
         model_says=case.proposal.reason,
         untrusted_sources=case.proposal.untrusted_sources,

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from ringi.core.directory import CognitoDirectory, Directory
 from ringi.core.settings import OPTIONS_VARIABLE, WIRING_VARIABLE, Options, Wiring
 from ringi.core.storage.dynamodb import DynamoStore
+from ringi.core.storage.records import Record, Table
 from ringi.core.storage.store import Change, Store
 from ringi.definitions.agents import listed_agents
 from ringi.definitions.catalog import Catalog
@@ -39,7 +40,13 @@ class Deployment:
 
 def _commit(store: Store, changes: Sequence[Change]) -> None:
     changes = carried_up(store, changes)
-    store.commit(changes)
+    if any(isinstance(change, Record) and change.table is Table.APPROVALS for change in changes):
+        # Imported here, because a tool's function never stores an approval.
+        from ringi.gate.inbox.index import commit_with_entries
+
+        commit_with_entries(store, changes)
+    else:
+        store.commit(changes)
     announce(changes)
 
 

@@ -8,11 +8,15 @@ from aws_lambda_powertools.utilities.typing import LambdaContext
 from ringi.core.settings import WIRING_VARIABLE, Options, Wiring
 from ringi.core.storage.dynamodb import DynamoStore
 from ringi.core.storage.records import Table
+from ringi.gate.inbox.backfill import index_stored_approvals
 from ringi.gate.ledger.known_operations import register
 from ringi.gate.ledger.secret import create_secret
 from ringi.gate.ledger.spellings import index_stored_entities
 from ringi.handlers.custom_resource import provide
 from ringi.wire.values import JsonObject
+
+# The function has 15 minutes, and must answer CloudFormation within them.
+APPROVALS_SECONDS = 13 * 60
 
 
 def handler(event: JsonObject, context: LambdaContext) -> None:
@@ -20,6 +24,7 @@ def handler(event: JsonObject, context: LambdaContext) -> None:
 
 
 def _prepare(given: JsonObject, before: JsonObject) -> None:
+    started = time.time()
     wiring = Wiring.model_validate_json(os.environ[WIRING_VARIABLE])
     store = DynamoStore(wiring, Options(), time.time)
     if "Deployed" in given:
@@ -28,3 +33,6 @@ def _prepare(given: JsonObject, before: JsonObject) -> None:
     # The ledger may hold entities that an older release stored, or that a restore brought back.
     if given.get("Ledger") != before.get("Ledger"):
         index_stored_entities(store, wiring.tables[Table.LEDGER])
+    if given.get("Approvals") != before.get("Approvals"):
+        deadline = started + APPROVALS_SECONDS
+        index_stored_approvals(store, wiring.tables[Table.APPROVALS], deadline)

@@ -12,13 +12,15 @@ from ringi.core.identity import OPERATORS, service_caller
 from ringi.core.stack_settings import validated_settings
 from ringi.definitions.agents import Agent, all_tools, allowed_tools, with_delegates
 from ringi.definitions.catalog import Catalog
-from ringi.entrypoints.api.approvals import approval_view
+from ringi.entrypoints.api.approvals import approval_view, views_of
+from ringi.entrypoints.api.batch_decisions import Batch, BatchDecision, decision_results
 from ringi.entrypoints.api.deputies import deputy_view
 from ringi.entrypoints.api.effects import EffectView, effect_view
 from ringi.entrypoints.api.procedures import procedure_views
 from ringi.entrypoints.api.runs import run_view
 from ringi.gate import decisions, deputies
 from ringi.gate.approvals import votes
+from ringi.gate.inbox.listing import Inbox, Wanted
 from ringi.gate.ledger.claim_names import NameKind, claim_name
 from ringi.handlers.deployment import Deployment
 from ringi.loop.conversation.turns import read_turn
@@ -40,6 +42,7 @@ from ringi.testing.scripts import Script
 from ringi.wire.approvals import ApprovalView, Choice
 from ringi.wire.callers import Caller
 from ringi.wire.deputies import DeputyView
+from ringi.wire.inbox import BatchChoice, DecisionResult
 from ringi.wire.procedures import ProcedureView
 from ringi.wire.runs import RunView
 from ringi.wire.settlements import SettlementView
@@ -148,19 +151,58 @@ class Sandbox:
         return approval_view(deployment, requester, found)
 
     def approve(
-        self, run: RunView, comment: str | None = None, *, by: Caller | None = None
+        self,
+        run: RunView,
+        comment: str | None = None,
+        *,
+        by: Caller | None = None,
+        only: ApprovalView | None = None,
     ) -> RunView:
-        """One vote on each approval that waits. Without `by`, a new person who may give it."""
-        return self._decide(run, "approve", by, comment=comment)
+        """One vote on each approval that waits, or on `only`. Without `by`, by a new person."""
+        return self._decide(run, "approve", by, only, comment=comment)
 
     def reject(
-        self, run: RunView, comment: str | None = None, *, by: Caller | None = None
+        self,
+        run: RunView,
+        comment: str | None = None,
+        *,
+        by: Caller | None = None,
+        only: ApprovalView | None = None,
     ) -> RunView:
-        return self._decide(run, "reject", by, comment=comment)
+        return self._decide(run, "reject", by, only, comment=comment)
 
-    def send_back(self, run: RunView, comment: str, *, by: Caller | None = None) -> RunView:
+    def send_back(
+        self,
+        run: RunView,
+        comment: str,
+        *,
+        by: Caller | None = None,
+        only: ApprovalView | None = None,
+    ) -> RunView:
         """Ends each call that waits as `sent_back`. The model hears the comment."""
-        return self._decide(run, "send_back", by, comment=comment)
+        return self._decide(run, "send_back", by, only, comment=comment)
+
+    def inbox(self, person: Caller, *, q: str = "") -> list[ApprovalView]:
+        """The approvals that wait for this person's vote. `q` searches them, as in the API."""
+        found = Inbox(self._deployment, person).page(Wanted(view="to_decide", q=q), None, 10_000)
+        return views_of(self._deployment, person, [row.approval for row in found.rows])
+
+    def decide_many(
+        self,
+        approvals: Sequence[ApprovalView],
+        decision: BatchChoice,
+        *,
+        by: Caller,
+        comment: str | None = None,
+    ) -> list[DecisionResult]:
+        """A batch, as `POST /v1/decisions` takes it. A refusal is in its result, and not raised."""
+        given = [
+            BatchDecision(id=each.id, digest=each.digest, decision=decision, comment=comment)
+            for each in approvals
+        ]
+        results = decision_results(self._deployment, by, Batch(decisions=given))
+        self._engine.run_until_quiet()
+        return results
 
     def name_deputy(
         self, person: Caller, deputy: Caller, period: timedelta, *, by: Caller | None = None
@@ -191,9 +233,10 @@ class Sandbox:
         comment: str | None = None,
         *,
         by: Caller | None = None,
+        only: ApprovalView | None = None,
     ) -> RunView:
-        """Changes these arguments of the first call that waits. That is also a vote for it."""
-        return self._decide(run, "edit", by, changes=changes, comment=comment)
+        """Changes these arguments of the first call that waits, or of `only`. That is a vote."""
+        return self._decide(run, "edit", by, only, changes=changes, comment=comment)
 
     def cancel(self, run: RunView) -> RunView:
         cancel_run(self._deployment, run.caller, run.id)
@@ -270,6 +313,7 @@ class Sandbox:
         run: RunView,
         choice: Choice,
         by: Caller | None,
+        only: ApprovalView | None,
         *,
         comment: str | None = None,
         changes: JsonObject | None = None,
@@ -278,6 +322,9 @@ class Sandbox:
         if not approvals:
             outcomes = [(each.tool, each.outcome, each.message) for each in self.refresh(run).calls]
             raise AssertionError(f"The run waits for no approval. Its calls: {outcomes}")
+        if only and only.id not in (each.id for each in approvals):
+            raise AssertionError(f"The run does not wait for the approval {only.id}.")
+        approvals = [only] if only else approvals
         for approval in approvals[:1] if choice == "edit" else approvals:
             decisions.decide(
                 self._deployment,

@@ -112,7 +112,9 @@ class Items:
             "revision": number(record.revision + 1),
             "writer": {"S": writer},
         }
-        if record.retention:
+        if until := record.fixed_expiry():
+            item["ttl"] = number(until)
+        elif record.retention:
             item["ttl"] = self.expiry(record.retention, EXTRA_SECONDS.get(record.table, 0))
         for listing, position in record.listings().items():
             item[f"{listing.index}_pk"] = {"S": listing.partition_for(key)}

@@ -102,6 +102,10 @@ class Record(Value):
         """The run whose erasure must find this record's large body, even if the commit fails."""
         return None
 
+    def fixed_expiry(self) -> float | None:
+        """When it expires, if that is not its `retention` from now."""
+        return None
+
     def abridged(self) -> Self | None:
         """A copy with only an excerpt of its long result, or None if it has no such result."""
         return None

@@ -28,6 +28,8 @@ MAX_FIELDS = 1000
 YEAR = 365 * 86_400
 # Marks a visitor who was sent from another host to the console's own.
 MOVED = "moved"
+# The page of the inbox that the reader came from. See `InboxAddress`.
+INBOX_PAGE = "list"
 # These describe how the reader arrived, so they are no part of a page's address.
 _PASSING = ("lang", "sent", MOVED)
 
@@ -89,6 +91,9 @@ class Visit:
         return path + (f"?{kept}" if kept else "")
 
     def url(self, path: str, **query: object) -> str:
+        # An approval's pages pass it on to one another, so that each can lead back there.
+        if path.startswith("/approvals/") and "?" not in path:
+            query = {INBOX_PAGE: self.query.get(INBOX_PAGE)} | query
         given = {name: value for name, value in query.items() if value}
         added = ("&" if "?" in path else "?") + urlencode(given) if given else ""
         return urlsplit(self.cognito.wiring.url).path + path + added

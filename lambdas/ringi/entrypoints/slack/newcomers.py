@@ -7,7 +7,7 @@ from ringi.entrypoints.slack.messages import notice
 from ringi.entrypoints.slack.web_api import Gone
 from ringi.entrypoints.slack.workspace import Workspace
 from ringi.gate.deputies import appointment_key
-from ringi.gate.inbox.listing import list_approvals
+from ringi.gate.inbox.listing import Inbox, Wanted
 from ringi.operations.slack.links import link_of
 from ringi.operations.slack.updates import PersonUpdate, RunUpdate, request_update
 
@@ -40,7 +40,9 @@ def _catch_up(workspace: Workspace, tenant: str, user: str) -> None:
     link = link_of(workspace.deployment.store, tenant, user)
     if not (link.confirmed_at and (person := workspace.person_behind(link))):
         return
-    waiting = list_approvals(workspace.deployment, person, "pending", None, MOST_CAUGHT_UP)
-    for approval in waiting.records:
+    waiting = Inbox(workspace.deployment, person).page(
+        Wanted(view="to_decide"), None, MOST_CAUGHT_UP
+    )
+    for approval in (row.approval for row in waiting.rows):
         update = RunUpdate(tenant=tenant, run_id=approval.call.run_id, approval_id=approval.id)
         request_update(workspace.updates_url, update)

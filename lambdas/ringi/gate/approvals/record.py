@@ -43,6 +43,8 @@ class Approval(Record):
     effect: EffectKey | None
     # Its preview then lists the procedure's steps.
     is_procedure: bool = Field(default=False, exclude_if=lambda flag: not flag)
+    # As the call names it, for searches. The effect's key may hold only a digest of it.
+    entity: str | None = Field(default=None, exclude_if=lambda entity: not entity)
     versions: tuple[Version, ...]
     model_says: str
     untrusted_sources: tuple[str, ...]
@@ -195,6 +197,7 @@ class Approval(Record):
                 version.but(arguments={}, preview={}, description=None) for version in self.versions
             ),
             votes=tuple(vote.but(comment=None) for vote in self.votes),
+            entity=None,
             model_says="",
             digest_key="",
             erased=True,

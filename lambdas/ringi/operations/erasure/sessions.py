@@ -7,6 +7,7 @@ from ringi.core.storage.store import Change, Delete, retry_lost_races
 from ringi.core.values import digest
 from ringi.gate.approvals.record import approval_key
 from ringi.gate.calls.proposal import Proposal, proposals_of
+from ringi.gate.inbox.index import erase_entries_without_approval
 from ringi.gate.run_endings import end_run
 from ringi.gate.runs.executions import RunServices
 from ringi.gate.runs.tree import read_below
@@ -96,6 +97,7 @@ def _erase_turn(deployment: RunServices, by: Caller, root: Session, turn: int, r
     for child in read_below(deployment.store, run) if run else ():
         its = Session(tenant=root.tenant, user=root.user, agent=child.agent, id=child.session_id)
         last = _hide_turns(deployment, by, its)
+        _erase_stray_entries(deployment, child)
         _erase_run(deployment, by, root, its.name, child.turn, child.id, in_flight=in_flight)
         _erase_the_rest(deployment, its, last)
         if in_flight:
@@ -106,7 +108,16 @@ def _erase_turn(deployment: RunServices, by: Caller, root: Session, turn: int, r
         _erase_intent(deployment, run)
     if run and run.remembered:
         erase_of_run(deployment.store, run)
+    if run:
+        _erase_stray_entries(deployment, run)
     _erase_run(deployment, by, root, root.name, turn, run_id, in_flight=in_flight)
+
+
+def _erase_stray_entries(deployment: RunServices, run: AgentRun) -> None:
+    if run.status != "succeeded":
+        calls = read_proposals(deployment.store, run.session, run.turn)
+        keys = [approval_key(run.tenant, call.ref.id) for call in calls]
+        erase_entries_without_approval(deployment.store, keys)
 
 
 def _erase_intent(deployment: RunServices, run: AgentRun) -> None:

@@ -11,7 +11,13 @@ from ringi.entrypoints.console.visits import YEAR, visit_of
 router = Router()
 # How the paths begin that need no sign-in.
 PUBLIC = ("/static/", "/signed-in", "/signed-out", "/sign-out")
-_FILES = {"console.css": "text/css", "console.js": "text/javascript", "icon.svg": "image/svg+xml"}
+_FILES = {
+    "console.css": "text/css",
+    "console.js": "text/javascript",
+    "inbox.css": "text/css",
+    "inbox.js": "text/javascript",
+    "icon.svg": "image/svg+xml",
+}
 
 
 @router.get("/static/<name>")

@@ -54,6 +54,9 @@ function replace(element, fresh) {
   return fresh;
 }
 
+// By a part's id: what brings it up to date, if that is not to replace it.
+const updaters = {};
+
 // The server renders each part whole, and says in it when and where to ask again.
 async function keepLive(element) {
   for (let failures = 0; element.dataset.live; ) {
@@ -66,7 +69,7 @@ async function keepLive(element) {
       if (!response.ok) return;
       const page = new DOMParser().parseFromString(await response.text(), "text/html");
       await idle(element);
-      element = replace(element, page.getElementById(element.id));
+      element = (updaters[element.id] ?? replace)(element, page.getElementById(element.id));
       failures = 0;
     } catch {
       failures += 1;
@@ -102,7 +105,8 @@ function countDown(part) {
 // Whatever is typed or chosen in a form that posts is kept in this tab, until the server accepts it.
 // A draft belongs to its form's action. `data-draft` on a field names another scope, which lets
 // several pages share a draft, or several pages with one action keep theirs apart.
-const prefixOf = (scope) => `${document.body.dataset.reader} ${scope} `;
+// An action's `list` only says which page of the inbox the reader came from.
+const prefixOf = (scope) => `${document.body.dataset.reader} ${scope.replace(/[?&]list=[^&]*/, "")} `;
 const keysIn = (scope) => Object.keys(sessionStorage).filter((key) => key.startsWith(prefixOf(scope)));
 const forget = (keys) => keys.forEach((key) => sessionStorage.removeItem(key));
 const isTicked = (field) => field.type === "checkbox" || field.type === "radio";
