@@ -16,7 +16,7 @@ FRAMEWORKS := strands langchain pydantic_ai openai_agents
 LOCKS := infra/ringi_cdk/locks
 COMPILE := $(BIN)/uv pip compile pyproject.toml --universal --python-version 3.11 --quiet --no-header --no-annotate
 
-.PHONY: demo quick test-quick test test-stacks programs test-slow test-backends test-mcp-servers test-conformance test-frameworks test-install test-upgrade test-lambda-python campaign retail bench lint lock clean
+.PHONY: demo quick test-quick test test-stacks programs test-slow test-backends test-mcp-servers test-conformance test-frameworks test-install test-upgrade test-lambda-python campaign dojo retail bench lint lock clean
 
 demo: .venv/.cli
 	@$(BIN)/ringi demo
@@ -77,6 +77,9 @@ test-lambda-python: $(BIN)/uv $(PYTHON_3_14)
 campaign: .venv/.dev
 	$(BIN)/python -m benchmarks.campaign $(ARGS)
 
+dojo: .cache/dojo/.installed
+	@.cache/dojo/bin/python -m benchmarks.dojo $(ARGS)
+
 retail: .venv/.cli
 	@test -n "$(DATA)" || { echo "Name the tasks' folder: make retail DATA=DIR"; exit 2; }
 	@$(BIN)/python -m benchmarks.retail "$(DATA)"
@@ -99,6 +102,7 @@ lock: $(BIN)/uv
 	for extra in mcp slack web; do $(COMPILE) --extra $$extra -c requirements-dev.txt | grep -vxFf $(LOCKS)/core.txt > $(LOCKS)/$$extra.txt; done
 	$(COMPILE) --extra front -c requirements-dev.txt -o $(LOCKS)/front.txt
 	$(subst pyproject.toml,tests/mcp_servers/requirements.in,$(COMPILE)) -o tests/mcp_servers/requirements.txt
+	$(subst pyproject.toml,benchmarks/dojo/requirements.in,$(COMPILE)) -c requirements-dev.txt -o benchmarks/dojo/requirements.txt
 	for each in $(FRAMEWORKS:%=examples/requirements/%); do $(subst pyproject.toml,$$each.in,$(COMPILE)) -o $$each.txt; done
 
 clean:
@@ -124,6 +128,11 @@ $(MCP_SERVERS)/.installed: $(addprefix tests/mcp_servers/,package.json package-l
 .cache/frameworks/%/.installed: examples/requirements/%.txt | $(BIN)/uv
 	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(@D)
 	$(BIN)/uv pip sync --quiet --python $(@D) $<
+	@touch $@
+
+.cache/dojo/.installed: benchmarks/dojo/requirements.txt requirements.txt | $(BIN)/uv
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(@D)
+	$(BIN)/uv pip install --quiet --python $(@D) $(addprefix -r ,$^)
 	@touch $@
 
 .cache/conformance/.installed: $(addprefix tests/mcp_conformance/,package.json package-lock.json) | .venv/.cli
