@@ -9,6 +9,7 @@ from rich.text import Text
 from ringi_cli import output, target
 from ringi_cli.commands.options import stage_flag
 from ringi_cli.local.accounts import DEMO_ACCOUNTS
+from ringi_cli.views import routes
 
 if TYPE_CHECKING:
     from ringi.client.transport import Api
@@ -59,4 +60,10 @@ def _demo_approvers(approval: dict[str, Any]) -> list[str | None]:
         and name != requester["user"]
         and set(approval["approver_groups"]) <= set(account.groups)
     ]
+    if stage := routes.open_stage(approval):
+        voted = (vote for vote in approval["votes"] if vote["counts"])
+        used = {name for vote in voted for name in (vote["user"], vote.get("on_behalf_of"))}
+        able = stage["people"] + (able if approval["approver_groups"] else [])
+        able = [name for name in dict.fromkeys(able) if name not in used]
+        needed = stage["approvers"] - len(stage["agreed"])
     return [*able[:needed], *["ACCOUNT"] * (needed - len(able))]

@@ -16,6 +16,7 @@ from ringi_cli.commands import (
     audit,
     chat,
     demo,
+    deputies,
     doctor,
     effects,
     evals,
@@ -55,6 +56,7 @@ app.add_typer(runs.app, name="runs")
 app.add_typer(sessions.app, name="sessions")
 app.add_typer(memories.app, name="memories")
 app.add_typer(approvals.app, name="approvals")
+app.add_typer(deputies.app, name="deputies")
 app.add_typer(effects.app, name="effects")
 app.add_typer(procedures.app, name="procedures")
 app.add_typer(audit.app, name="audit")

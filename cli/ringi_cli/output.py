@@ -25,7 +25,7 @@ _STATUSES = {
     "green": "succeeded ok created approved done closed active",
     "cyan": "running replayed",
     "yellow": "waiting pending stopped timeout accepted in_doubt half_open paused",
-    "red": "failed error conflict rejected open",
+    "red": "failed error conflict rejected sent_back open",
     "magenta": "denied",
 }
 _COLOURS = {name: colour for colour, names in _STATUSES.items() for name in names.split()}

@@ -110,7 +110,7 @@ class Service:
                 scope, "Slack", runtime=runtime, users=users, api=self.api, console_url=url
             )
             _output(scope, SlackManifest=slack.manifest)
-        Notifier(
+        notifier = Notifier(
             scope,
             "Notifier",
             runtime=runtime,
@@ -119,6 +119,7 @@ class Service:
             console_url=url,
             slack_updates=slack.updates if slack else None,
         )
+        users.allow_reading(notifier.handler)
         access = AgentCoreAccess(
             scope, "Front", runtime=runtime, storage=storage, users=users, console_url=url
         )

@@ -90,6 +90,8 @@ API: Rights = [*CONSOLE, *_ERASE]
 TRIGGER = _START_AND_READ_A_RUN
 # The end of a run is published with the outcome of each of its writes.
 NOTIFIER: Rights = [
+    # An approver's deputy is told too.
+    (Table.APPROVALS, ("read", "list"), "deputy"),
     (Table.RUNS, ("read",), "run"),
     (Table.CONVERSATIONS, ("query",), None),
     *((table, ("read",), None) for table in (Table.CALLS, Table.REPORTS, Table.LEDGER)),

@@ -1,6 +1,7 @@
 """Deputies: a person names someone to decide approvals in their place, for a period."""
 
 import uuid
+from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
 from typing import ClassVar, Self
 
@@ -17,6 +18,8 @@ from ringi.wire.callers import Caller
 LONGEST_DAYS = 366
 # How many people can have the same deputy. Each of them is read from the pool at each vote.
 MAX_REPRESENTED = 10
+# How many of a tenant's appointments are searched for the deputies of a group's members.
+MOST_LOOKED_UP = 50
 
 
 class Appointment(Record):
@@ -112,6 +115,44 @@ def deputy_of(deployment: Services, tenant: str, user: str) -> str | None:
     """The name of the person who stands in for this user now."""
     found = deployment.store.get(appointment_key(tenant, user))
     return found.deputy if found and found.is_active(deployment.now()) else None
+
+
+def standing_in(
+    deployment: CallServices,
+    tenant: str,
+    people: Sequence[str],
+    groups: Sequence[Sequence[str]],
+    *,
+    but_not: Collection[str],
+) -> list[str]:
+    """The present deputies of these people, and of anyone who is in all of one of these `groups`.
+
+    An appointment is passed over if either of its two names is in `but_not`.
+    """
+    now, store = deployment.now(), deployment.store
+
+    def counts(each: Appointment) -> bool:
+        return each.is_active(now) and each.user not in but_not and each.deputy not in but_not
+
+    def is_asked(user: str) -> bool:
+        person = deployment.directory.person(tenant, user)
+        return any(person and each and set(each) <= set(person.groups) for each in groups)
+
+    keys = [appointment_key(tenant, user) for user in people]
+    found = list(filter(counts, filter(None, map(store.read(keys).get, keys))))
+    if any(groups):
+        listings, since = [_of_tenant(tenant)], position(now)
+        page = read_page(
+            store,
+            Appointment,
+            listings,
+            cursor=since,
+            limit=MOST_LOOKED_UP,
+            back=False,
+            wanted=counts,
+        )
+        found += [each for each in page.records if is_asked(each.user)]
+    return sorted({each.deputy for each in found})
 
 
 def own_appointment(deployment: Services, caller: Caller) -> Appointment | None:

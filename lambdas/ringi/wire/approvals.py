@@ -116,6 +116,7 @@ class ApprovalView(ResponseBody):
     decided_at: datetime | None
     erased: bool
     stage: str | None = Field(default=None, description="The open stage's name, while pending.")
+    routed: bool = Field(default=False, description="False for a plain review, of one stage.")
     route: list[StageView] = Field(default=[], description="Every stage, in order.")
     awaits_you: bool = Field(default=False, description="This reader's approval would count now.")
     on_behalf_of: str | None = Field(

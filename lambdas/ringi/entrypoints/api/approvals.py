@@ -117,6 +117,7 @@ def _view(
         decided_at=moment(approval.decided_at),
         erased=approval.erased,
         stage=progress.stage.name if status == "pending" else None,
+        routed=current.requirement.is_route,
         route=stage_views(progress, closed_at, pending=status == "pending"),
         awaits_you=votes.awaits(caller, approval, now, acts_for),
         on_behalf_of=represented.user if represented else None,

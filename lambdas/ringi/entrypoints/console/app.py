@@ -10,6 +10,7 @@ from ringi.entrypoints.console.cognito import Cognito
 from ringi.entrypoints.console.pages import (
     approval,
     chat,
+    deputies,
     effects,
     entrance,
     inbox,
@@ -41,7 +42,19 @@ HEADERS = {
 }
 
 app = APIGatewayRestResolver()
-for pages in (entrance, inbox, approval, chat, toolboxes, runs, undo, effects, operations, slack):
+for pages in (
+    entrance,
+    deputies,
+    inbox,
+    approval,
+    chat,
+    toolboxes,
+    runs,
+    undo,
+    effects,
+    operations,
+    slack,
+):
     app.include_router(pages.router)
 
 

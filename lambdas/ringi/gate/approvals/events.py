@@ -13,8 +13,18 @@ from ringi.core.identity import same_person
 from ringi.gate.approvals.progress import Vote
 from ringi.gate.approvals.record import Approval
 from ringi.gate.requirements import RequiredStage, Requirement
+from ringi.wire.approvals import Choice
 
 STAGES = TypeAdapter(tuple[RequiredStage, ...], config={"defer_build": True})
+# The events that record a vote.
+CHOICES: dict[str, Choice] = {
+    "approval.edited": "edit",
+    "approval.rejected": "reject",
+    "approval.sent_back": "send_back",
+    "approval.voted": "approve",
+    "approval.approved": "approve",
+    "approval.confirmed_by_requester": "approve",
+}
 
 
 def route_of(required: Requirement) -> str | None:

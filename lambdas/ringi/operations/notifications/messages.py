@@ -11,7 +11,12 @@ from ringi.wire.values import JsonObject
 SOURCE = "ringi"
 TYPES: dict[EventType, str] = {
     "approval.requested": "approval.requested",
+    # Each stage is a request to its own people.
+    "approval.stage_opened": "approval.requested",
+    "approval.escalated": "approval.escalated",
     "approval.expiring": "approval.expiring",
+    "deputy.named": "deputy.named",
+    "deputy.ended": "deputy.ended",
     "effect.in_doubt": "effect.in_doubt",
     "effect.accepted": "effect.accepted",
     "effect.contradicted": "effect.contradicted",
@@ -26,6 +31,9 @@ TYPES: dict[EventType, str] = {
 HEADLINES = {
     "approval.requested": ("Approval needed", "承認の依頼があります"),
     "approval.expiring": ("An approval is about to expire", "承認の期限が近づいています"),
+    "approval.escalated": ("An approval was escalated", "承認がエスカレーションされました"),
+    "deputy.named": ("A deputy was named", "代理人が指定されました"),
+    "deputy.ended": ("A deputy's period was ended", "代理が終了しました"),
     "effect.in_doubt": ("An action's outcome is unknown", "結果が不明な処理があります"),
     "procedure.needs_operator": ("A procedure was left half done", "途中で終わった手順があります"),
     "effect.contradicted": (
@@ -74,11 +82,43 @@ def detail_of(event: Event, root: AgentRun, tool: str, console_url: str) -> Json
     return detail | {"call_id": event.call_id, "state": state, "url": link}
 
 
+def deputy_detail(event: Event, console_url: str) -> JsonObject:
+    return {
+        "id": f"{event.trail}/{event.id}",
+        "type": TYPES[event.type],
+        "at": datetime.fromtimestamp(event.at, UTC).isoformat(timespec="milliseconds"),
+        "tenant": event.tenant,
+        **{name: event.detail.get(name) for name in ("user", "deputy", "starts_at", "ends_at")},
+        "by": event.actor.user if event.actor else None,
+        "url": f"{console_url}/deputies",
+    }
+
+
+def _attributes(detail: JsonObject) -> JsonObject:
+    """`users` and `groups` say whom the message is for. A subscription can filter on them."""
+    texts = {name: detail.get(name) for name in ("tenant", "type", "agent", "tool", "stage")}
+    users = [*detail.get("people", ()), *detail.get("deputies", ())]
+    if "deputy" in detail:
+        users = [detail["user"], detail["deputy"]]
+    groups = [*detail.get("groups", ()), *filter(None, [detail.get("escalated_to")])]
+    return {
+        name: {"DataType": "String", "StringValue": text} for name, text in texts.items() if text
+    } | {
+        name: {"DataType": "String.Array", "StringValue": json.dumps(names, ensure_ascii=False)}
+        for name, names in (("users", users), ("groups", groups))
+        if names
+    }
+
+
 def for_people(detail: JsonObject) -> JsonObject:
     """An SNS message. It leaves out the user's name, which a chat could take for markup."""
     headlines = HEADLINES[detail["type"]]
     title, link = " / ".join(headlines), detail["url"]
-    about = f"{detail['tool']} ({detail['agent']}, {detail['tenant']})"
+    subject = about = detail["tenant"]
+    if "tool" in detail:
+        subject = detail["tool"]
+        stage = f", {detail['stage']}" if detail.get("stage") else ""
+        about = f"{subject} ({detail['agent']}, {detail['tenant']}{stage})"
     summary = detail.get("summary", {})
     lines = [*dict.fromkeys(summary[language] for language in sorted(summary)), about]
     quoted = "".join(f"`{line.translate(_NOT_MARKUP)}`\n" for line in lines)
@@ -87,11 +127,8 @@ def for_people(detail: JsonObject) -> JsonObject:
     # Amazon Q shows only this form.
     for_chat = json.dumps({"version": "1.0", "source": "custom", "content": content})
     return {
-        "Subject": f"[Ringi] {headlines[0]}: {detail['tool']}"[:99],
+        "Subject": f"[Ringi] {headlines[0]}: {subject}"[:99],
         "MessageStructure": "json",
         "Message": json.dumps({"default": for_chat, "email": for_email}),
-        "MessageAttributes": {
-            name: {"DataType": "String", "StringValue": detail[name]}
-            for name in ("tenant", "type", "agent", "tool")
-        },
+        "MessageAttributes": _attributes(detail),
     }

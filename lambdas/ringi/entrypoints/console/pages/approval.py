@@ -8,6 +8,7 @@ from ringi.core.errors import Conflicting, Invalid, NotFound, Refused
 from ringi.core.values import digest
 from ringi.definitions.tools.schema import input_schema
 from ringi.entrypoints.api.approvals import Decision, approval_view
+from ringi.entrypoints.api.route_views import route_after_edit
 from ringi.entrypoints.console import forms
 from ringi.entrypoints.console.responses import Html, page, redirect
 from ringi.entrypoints.console.visits import Visit, parsed, visit_of
@@ -126,6 +127,7 @@ def review(approval_id: str) -> Html:
         fields=fields,
         changes=forms.changes(approval.arguments, edit.arguments),
         preview=edit.preview,
+        restart=route_after_edit(*visit.asking, approval_id, edit),
         words=edit.description,
         arguments=json.dumps(edit.arguments),
     )

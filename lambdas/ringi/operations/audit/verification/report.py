@@ -18,6 +18,7 @@ Kind = Literal[
     "missing_seal",
     "broken_chain",
     "altered_export",
+    "broken_route",
 ]
 
 
@@ -57,6 +58,8 @@ class Report:
     # Events that match their seals, and those that retention has removed.
     events: int = 0
     expired: int = 0
+    # Approval routes whose votes were all cast in turn.
+    routes: int = 0
     unsealed: list[EventRef] = field(default_factory=list)
     # Sealed from the table after an outage, and so unprotected until then.
     sealed_late: list[EventRef] = field(default_factory=list)

@@ -13,6 +13,7 @@ from ringi.operations.audit.verification.report import (
     Report,
     Unverifiable,
 )
+from ringi.operations.audit.verification.routes import BrokenRoute, follow, routes_in
 
 # The function that timestamps an event also writes it, and no Lambda function runs longer than
 # this.
@@ -32,6 +33,9 @@ _ONLY_WHILE_LIVE = (
     "approval.approved",
     "approval.confirmed_by_requester",
     "approval.rejected",
+    "approval.sent_back",
+    "approval.stage_opened",
+    "approval.escalated",
 )
 
 
@@ -66,10 +70,23 @@ class TrailCheck:
                 self._event(line.number, "added", line.value["id"], "is in the file twice")
         self._sealed(links, events)
         self._unsealed(links, events)
+        self._routes({name: line for name, line in events.items() if name in links})
         extent = self.page.trails.get(self.trail)
         if extent and extent.ended and RUN_ENDED not in links.keys() | events.keys():
             self._event(self.end, "cut_off", RUN_ENDED, "is missing, though the run has ended")
         self.report.trails += 1
+
+    def _routes(self, sealed: dict[str, Line]) -> None:
+        # Each is taken under the id that its seal lists, whatever it calls itself.
+        for events in routes_in(
+            line.value["event"] | {"id": name} for name, line in sealed.items()
+        ):
+            try:
+                follow(events)
+            except BrokenRoute as broken:
+                self._event(sealed[broken.event].number, "broken_route", broken.event, broken.what)
+            else:
+                self.report.routes += 1
 
     def _fail(self, line: int, kind: Kind, message: str, event: str | None = None) -> None:
         self.report.problems.append(Problem(line, kind, message, self.trail, event))

@@ -1,0 +1,78 @@
+"""A route, its votes, and the earlier requests on the same thing."""
+
+from typing import Any
+
+from rich.text import Text
+
+from ringi_cli import output
+
+Approval = dict[str, Any]
+
+VERBS = {"approve": "approved", "reject": "rejected", "edit": "edited", "send_back": "sent it back"}
+_STATES = {"done": "agreed", "open": "open now", "ahead": "not yet asked", "stopped": "ended here"}
+
+
+def open_stage(approval: Approval) -> dict[str, Any] | None:
+    return next((stage for stage in approval.get("route", []) if stage["state"] == "open"), None)
+
+
+def who_must_agree(stage: dict[str, Any]) -> str:
+    count, parts = stage["approvers"], []
+    if stage["people"]:
+        parts.append(f"{count} of {', '.join(stage['people'])}")
+    if stage["groups"]:
+        members = "member" if count == 1 else "members"
+        parts.append(f"{count} {members} of {' and '.join(stage['groups'])}")
+    if stage["fallback"]:
+        parts.append(f"members of {stage['fallback']} for a vacant post")
+    if stage["escalate_to"]:
+        when = "" if stage.get("escalated") else " once it escalates"
+        parts.append(f"members of {stage['escalate_to']}{when}")
+    return ", or ".join(parts)
+
+
+def stage_rows(approval: Approval) -> list[tuple[str, str]]:
+    return [
+        (
+            f"Stage {number}",
+            f"{stage['name']} ({_STATES.get(stage['state'], stage['state'])}): "
+            + who_must_agree(stage),
+        )
+        for number, stage in enumerate(approval["route"] if approval.get("routed") else [], 1)
+    ]
+
+
+def vote(cast: dict[str, Any]) -> Text:
+    words = f"{cast['user']} {VERBS.get(cast['decision'], cast['decision'])}"
+    if cast.get("on_behalf_of"):
+        words += f" as deputy for {cast['on_behalf_of']}"
+    if not cast["counts"]:
+        words += " (voided by an edit)" if cast.get("voided", True) else " (not an approval)"
+    said: list[Text | str] = [": ", output.exact(cast["comment"])] if cast["comment"] else []
+    return output.joined(words, *said)
+
+
+def earlier_rows(approval: Approval) -> list[tuple[str, Any]]:
+    return [
+        (
+            "Earlier",
+            output.stacked(
+                output.joined(
+                    output.status(each["status"]),
+                    f", asked by {each['requester']} at {output.moment(each['created_at'])}: ",
+                    output.exact(each["arguments"]),
+                ),
+                *map(vote, each["votes"]),
+            ),
+        )
+        for each in approval.get("earlier") or []
+    ]
+
+
+def notes_for_the_reader(approval: Approval) -> list[tuple[str, Text]]:
+    notes = []
+    if approval.get("your_vote_voided"):
+        notes.append("This call was edited after you approved it. That vote no longer counts.")
+    if approval.get("on_behalf_of"):
+        notes.append(f"You decide this as deputy for {approval['on_behalf_of']}.")
+    return [("Note", output.text(each, "bold yellow")) for each in notes]
