@@ -4,23 +4,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
+from pydantic import ValidationError
+
 from ringi.core.audit_events import Event, actor_of, keyed_digest
+from ringi.gate.approvals.events import CHOICES, STAGES, comment_digest, route_of
 from ringi.gate.approvals.progress import Vote
 from ringi.gate.approvals.record import Approval
 from ringi.wire.approvals import Choice
 from ringi.wire.values import JsonObject
 
-_CHOICES: dict[str, Choice] = {
-    "approval.edited": "edit",
-    "approval.rejected": "reject",
-    "approval.voted": "approve",
-    "approval.approved": "approve",
-    "approval.confirmed_by_requester": "approve",
-}
 _CLOSINGS = {
     "approval.approved": "approved",
     "approval.confirmed_by_requester": "approved",
     "approval.rejected": "rejected",
+    "approval.sent_back": "sent_back",
     "approval.expired": "expired",
     "approval.withdrawn": "withdrawn",
 }
@@ -51,8 +48,13 @@ class Decision:
     saw: Seen | None = None
     # What an edit made of it.
     made: Seen | None = None
-    # From the record alone: no seal covers it.
     comment: str | None = None
+    # False for a vote that release 0.1.0 recorded, whose comment comes from the record alone.
+    comment_sealed: bool = False
+    stage: str | None = None
+    on_behalf_of: str | None = None
+    # The stages that an edit sent the call through.
+    route: list[JsonObject] | None = None
 
 
 @dataclass
@@ -61,6 +63,8 @@ class Account:
     status: str
     erased: bool
     requested: Seen | None = None
+    # The stages that the call was first sent through, from the sealed event.
+    route: list[JsonObject] | None = None
     decisions: list[Decision] = field(default_factory=list)
     mismatches: list[str] = field(default_factory=list)
 
@@ -72,7 +76,7 @@ def account_of(approval_id: str, record: Approval | None, trail: Sequence[Event]
     votes: dict[str, Event] = {}
     # An edit that also approves has two events, and is one vote.
     for event in sorted(events, key=lambda event: event.type != "approval.edited"):
-        if event.type in _CHOICES:
+        if event.type in CHOICES:
             votes.setdefault(event.id.rpartition("/")[0], event)
     cast = sorted(votes.values(), key=lambda event: (len(event.id.rpartition("/")[0]), event.id))
     if not record:
@@ -81,6 +85,7 @@ def account_of(approval_id: str, record: Approval | None, trail: Sequence[Event]
         account.mismatches += _mismatches(record, status, events, cast)
     content = record if record and not record.erased and not account.mismatches else None
     account.requested = _seen(content, 0) if content else None
+    account.route = next((_route(e) for e in events if e.type == "approval.requested"), None)
     account.decisions = [_decision(event) for event in cast]
     if content:
         pairs = zip(account.decisions, content.votes, strict=True)
@@ -94,7 +99,25 @@ def _was_erased(events: Sequence[Event]) -> bool:
 
 def _decision(event: Event) -> Decision:
     at = datetime.fromtimestamp(event.at, UTC).isoformat()
-    return Decision(event.actor.user if event.actor else None, _CHOICES[event.type], at)
+    stage, represented = (event.detail.get(name) for name in ("stage", "on_behalf_of"))
+    return Decision(
+        event.actor.user if event.actor else None,
+        CHOICES[event.type],
+        at,
+        comment_sealed="comment_digest" in event.detail,
+        stage=str(stage) if stage else None,
+        on_behalf_of=str(represented) if represented else None,
+        route=_route(event) if event.type == "approval.edited" else None,
+    )
+
+
+def _route(event: Event) -> list[JsonObject] | None:
+    """One that cannot be read is left out here, and the verifier reports it."""
+    try:
+        stages = STAGES.validate_json(str(event.detail.get("route")))
+    except ValidationError:
+        return None
+    return [stage.model_dump(mode="json") for stage in stages]
 
 
 def _with_content(decision: Decision, record: Approval, vote: Vote) -> Decision:
@@ -122,11 +145,22 @@ def _mismatches(
         for number, (vote, event) in enumerate(zip(record.votes, cast, strict=False), 1)
         if not _is_same_vote(vote, event)
     ]
+    found += [
+        f"The route in the record is not the sealed one, at {event.id}."
+        for event in events
+        if event.type in ("approval.requested", "approval.edited") and not _has_route(record, event)
+    ]
     if record.erased != _was_erased(events):
         said = "is" if record.erased else "is not"
         return [*found, f"The record {said} marked as erased, and the sealed events disagree."]
     if record.erased:
         return found
+    found += [
+        f"The comment of vote {number} in the record is not the sealed one, {event.id}."
+        for number, (vote, event) in enumerate(zip(record.votes, cast, strict=False), 1)
+        if "comment_digest" in event.detail
+        and event.detail["comment_digest"] != comment_digest(record, vote)
+    ]
     edits = sum(event.type == "approval.edited" for event in events)
     if len(record.versions) != edits + 1:
         return [*found, f"The record has {len(record.versions)} versions after {edits} edits."]
@@ -138,8 +172,18 @@ def _mismatches(
 
 
 def _is_same_vote(vote: Vote, event: Event) -> bool:
-    sealed = (event.actor, _CHOICES[event.type], event.detail.get("version"))
-    return (actor_of(vote.by), vote.choice, vote.version) == sealed
+    sealed = (event.actor, CHOICES[event.type], event.detail.get("version"))
+    represented = vote.on_behalf_of.user if vote.on_behalf_of else None
+    is_same = (actor_of(vote.by), vote.choice, vote.version) == sealed
+    return is_same and represented == event.detail.get("on_behalf_of")
+
+
+def _has_route(record: Approval, event: Event) -> bool:
+    """A version that the record lacks is reported as a difference of its own."""
+    version = event.detail.get("version")
+    if not (isinstance(version, int) and 0 <= version < len(record.versions)):
+        return True
+    return route_of(record.versions[version].requirement) == event.detail.get("route")
 
 
 def _was_shown(record: Approval, event: Event) -> bool:

@@ -4,12 +4,13 @@ from datetime import UTC, datetime
 
 from ringi.operations.audit.seals import Scope
 from ringi.operations.audit.verification.report import EventRef, Report
+from ringi.wire.values import JsonObject
 from ringi_cli import output
 from ringi_cli.audit.accounts import Account, Seen
 from ringi_cli.audit.proofs import Proof
+from ringi_cli.views.routes import VERBS, who_must_agree
 
 MOST_LISTED = 20
-_VERBS = {"approve": "approved", "reject": "rejected", "edit": "edited"}
 
 
 def _moment(seconds: float | None) -> str | None:
@@ -54,6 +55,7 @@ def print_report(report: Report) -> None:
             ("Tenant", report.tenant),
             ("Deployment", report.deployment),
             ("Exported", _moment(report.exported_at)),
+            ("Routes", f"{report.routes} followed, stage by stage" if report.routes else None),
             ("Expired", f"{report.expired} events, by retention" if report.expired else None),
             ("Key", report.key_sha256),
         ]
@@ -88,19 +90,34 @@ def _print_account(account: Account) -> None:
             output.text("The approval's content was erased. ", "yellow"),
             "Who decided, and when, is still proved. What they saw can no longer be shown.",
         )
+    _print_route("Stage", account.route)
     if account.requested and not account.decisions:
         output.say("Nobody voted. Approvers were offered:")
         _print_seen(account.requested)
     for each in account.decisions:
-        did = f" {_VERBS[each.decision]} at {output.moment(each.at)}"
+        did = f" {VERBS[each.decision]} at {output.moment(each.at)}"
+        did += f", at the stage {each.stage}" if each.stage else ""
+        did += f", as deputy for {each.on_behalf_of}" if each.on_behalf_of else ""
         output.say()
         output.say(output.text(each.user, "bold"), did, ", seeing:" if each.saw else ".")
         if each.saw:
             _print_seen(each.saw)
         if each.made:
             output.print_fields([("  Changed to", output.exact(each.made.arguments))])
+        _print_route("  Then stage", each.route)
         if each.comment:
-            output.print_fields([("  Comment (not sealed)", output.exact(each.comment))])
+            label = "  Comment" if each.comment_sealed else "  Comment (not sealed)"
+            output.print_fields([(label, output.exact(each.comment))])
+
+
+def _print_route(label: str, route: list[JsonObject] | None) -> None:
+    rows = []
+    for number, stage in enumerate(route or (), 1):
+        further = stage["escalation"] and stage["escalation"]["to"]
+        who = who_must_agree(stage | {"escalate_to": further})
+        rows.append((f"{label} {number}", f"{stage['name']}: {who}"))
+    if rows:
+        output.print_fields(rows)
 
 
 def _print_seen(seen: Seen) -> None:

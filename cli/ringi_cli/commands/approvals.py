@@ -15,7 +15,9 @@ from ringi_cli.views import approvals
 if TYPE_CHECKING:
     from ringi.client.transport import Api
 
-app = typer.Typer(help="Approve, reject or edit the calls that wait.", no_args_is_help=True)
+app = typer.Typer(
+    help="Approve, reject, send back or edit the calls that wait.", no_args_is_help=True
+)
 
 ApprovalId = Annotated[
     str, typer.Argument(metavar="APPROVAL", callback=path_segment, help="An approval's id.")
@@ -108,6 +110,23 @@ def reject(
     _decide(api, approval_id, stage, as_json, decision="reject", digest=digest, comment=comment)
 
 
+@app.command("send-back")
+@unknown_ids.explained("approval", "approval_id")
+def send_back(
+    approval_id: ApprovalId,
+    comment: Annotated[str, typer.Option(callback=words, help="What the requester should change.")],
+    digest: Digest = None,
+    account: As = None,
+    stage: Stage = None,
+    as_json: AsJson = False,
+) -> None:
+    """Send a call back for changes. The model and the requester hear the comment."""
+    api = target.connect(account, stage, default=target.APPROVER)
+    if digest is None:  # like a rejection, it runs nothing
+        digest = api.get(f"/v1/approvals/{approval_id}")["digest"]
+    _decide(api, approval_id, stage, as_json, decision="send_back", digest=digest, comment=comment)
+
+
 app.command("decide")(inbox.decide)
 
 
@@ -144,7 +163,11 @@ def _decide(
     output.say(*call, " is ", output.status(approval["status"]), ".")
     if approval["status"] == "pending":
         missing = approval["approvers_needed"] - approvals.agreed(approval)
-        output.say(f"Your vote is counted, and {missing} more must agree.")
+        counted = approval["votes"][-1]["counts"] or decision["decision"] != "edit"
+        own = "Your vote is counted" if counted else "Your edit starts the route again"
+        output.say(f"{own}, and {missing} more must agree.")
+        if approval.get("routed"):
+            output.say(f"It now needs {approvals.needs(approval)}.")
     elif approval["status"] == "approved" and target.is_local(stage):
         # The call runs after this returns. The default operator sees only its own tenant's runs.
         requester = approval["requester"]

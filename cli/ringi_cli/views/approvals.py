@@ -6,12 +6,12 @@ from rich.table import Table
 from rich.text import Text
 
 from ringi_cli import output
+from ringi_cli.views import routes
 from ringi_cli.views.runs import person
 
 Approval = dict[str, Any]
 
 _MOST_CHARACTERS = 500
-_VOTES = {"approve": "approved", "reject": "rejected", "edit": "edited"}
 
 
 def print_list(approvals: list[Approval]) -> None:
@@ -43,7 +43,10 @@ def details(approval: Approval, edited: dict[str, Any] | None = None) -> Table:
             ("Expires", output.moment(approval["expires_at"]) if pending else None),
             ("Request", _request(approval)),
             _words_of(approval),
-            *(("Vote", _vote(vote)) for vote in approval["votes"]),
+            *routes.earlier_rows(approval),
+            *routes.stage_rows(approval),
+            *(("Vote", routes.vote(vote)) for vote in approval["votes"]),
+            *routes.notes_for_the_reader(approval),
             ("Needs", needs(approval)),
             ("Requester", person(approval["requester"])),
             *(("Why", _reason(reason)) for reason in approval["reasons"]),
@@ -70,7 +73,7 @@ def values(named: dict[str, Any], style: str = "") -> Text:
 
 def agreed(approval: Approval) -> int:
     votes = approval["votes"]
-    return len({vote["user"] for vote in votes if vote["counts"] and vote["decision"] != "reject"})
+    return sum(vote["counts"] and vote["decision"] in ("approve", "edit") for vote in votes)
 
 
 def warnings(approval: Approval) -> list[str]:
@@ -143,15 +146,13 @@ def _earlier(approval: Approval, effect: dict[str, Any]) -> tuple[str, Text]:
     return "Undoes" if approval["undoes"] else "Done before", line
 
 
-def _vote(vote: dict[str, Any]) -> Text:
-    voided = "" if vote["counts"] else " (voided by an edit)"
-    said: list[Text | str] = [": ", output.exact(vote["comment"])] if vote["comment"] else []
-    return output.joined(f"{vote['user']} {_VOTES[vote['decision']]}{voided}", *said)
-
-
 def needs(approval: Approval) -> str:
     if approval["by_requester"]:
         return "the requester's own confirmation"
+    if approval.get("routed"):
+        if not (stage := routes.open_stage(approval)):
+            return f"{approval['approvers_needed']} people in all"
+        return f"{routes.who_must_agree(stage)}, at the stage {stage['name']}"
     count, groups = approval["approvers_needed"], " and ".join(approval["approver_groups"])
     if approval["or_requester"]:
         return f"the requester's confirmation, or a member of {groups}"

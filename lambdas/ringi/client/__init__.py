@@ -4,6 +4,7 @@ import base64
 import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from datetime import datetime
 from typing import Any, Literal, Self
 from urllib.parse import quote
 
@@ -13,6 +14,7 @@ from ringi.wire.approvals import ApprovalStatus
 from ringi.wire.approvals import ApprovalView as Approval
 from ringi.wire.callers import ON_BEHALF_OF
 from ringi.wire.client_errors import ApiError, ClientError, NoAnswer
+from ringi.wire.deputies import DeputyView as Deputy
 from ringi.wire.events import RunEvent as Event
 from ringi.wire.inbox import BatchChoice, DecisionResult, InboxView
 from ringi.wire.runs import RunView as Run
@@ -24,6 +26,7 @@ __all__ = [
     "Client",
     "ClientError",
     "DecisionResult",
+    "Deputy",
     "Event",
     "NoAnswer",
     "Run",
@@ -203,6 +206,27 @@ class Client:
             return []
         answer = self._api.send("POST", "/v1/decisions", {"decisions": decisions})
         return list(map(DecisionResult.model_validate, answer["items"]))
+
+    def deputies(self) -> list[Deputy]:
+        """The caller's deputy, and whom the caller stands in for. An operator gets everyone's."""
+        return list(map(Deputy.model_validate, self._api.items("/v1/deputies")["items"]))
+
+    def name_deputy(
+        self,
+        deputy: str,
+        *,
+        ends_at: datetime,
+        starts_at: datetime | None = None,
+        user: str | None = None,
+    ) -> Deputy:
+        """Replaces any earlier one. Both times need a time zone. Only an operator passes `user`."""
+        body = {"deputy": deputy, "user": user, "ends_at": ends_at.isoformat()}
+        body["starts_at"] = starts_at.isoformat() if starts_at else None
+        return Deputy.model_validate(self._api.send("POST", "/v1/deputies", body))
+
+    def end_deputy(self, *, user: str | None = None) -> Deputy:
+        query = f"?user={quote(user, safe='')}" if user is not None else ""
+        return Deputy.model_validate(self._api.send("DELETE", f"/v1/deputies{query}"))
 
 
 def _path(kind: str, identifier: str) -> str:

@@ -125,9 +125,7 @@ class ApprovalView(ResponseBody):
     your_vote_voided: bool = Field(
         default=False, description="An edit voided this reader's vote, and they have cast no other."
     )
-    earlier: list[EarlierRequest] | None = Field(
-        default=None, description="Earlier requests on the entity, newest first. None in a list."
-    )
+    earlier: list[EarlierRequest] = Field(default=[], description="On its entity, newest first.")
     undoes: str | None = Field(default=None, description="For an undo: the original's key.")
     earlier_effects: list[EarlierEffect] = Field(
         default=[], description="Those that the call would follow, or the one that it would undo."

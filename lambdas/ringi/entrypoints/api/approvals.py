@@ -14,6 +14,7 @@ from ringi.entrypoints.api.route_views import earlier_views, stage_views, vote_v
 from ringi.gate import decisions, deputies
 from ringi.gate.approvals import votes
 from ringi.gate.approvals.descriptions import PLAN, Description
+from ringi.gate.approvals.earlier import read_earlier
 from ringi.gate.approvals.origins import origins_of
 from ringi.gate.approvals.reasons import reasons_of
 from ringi.gate.approvals.record import Approval
@@ -43,8 +44,7 @@ class Decision(Body):
 
 
 def approval_view(deployment: GateServices, caller: Caller, approval: Approval) -> ApprovalView:
-    [view] = views_of(deployment, caller, [approval])
-    return view.model_copy(update={"earlier": earlier_views(deployment, caller, approval)})
+    return views_of(deployment, caller, [approval])[0]
 
 
 def views_of(
@@ -64,8 +64,17 @@ def views_of(
         acts_for = () if is_all_theirs else deputies.acting_for(deployment, caller)
     standings = read_standings(deployment, approvals)
     requests = read_requests(deployment.store, approvals)
+    earlier = read_earlier(deployment.store, approvals)
     return [
-        _view(deployment, caller, each, standings[each.id], requests.get(each.id), acts_for)
+        _view(
+            deployment,
+            caller,
+            each,
+            standings[each.id],
+            requests.get(each.id),
+            earlier[each.id],
+            acts_for,
+        )
         for each in approvals
     ]
 
@@ -76,6 +85,7 @@ def _view(
     approval: Approval,
     standing: Standing,
     request: str | None,
+    earlier: list[Approval],
     acts_for: Sequence[Caller],
 ) -> ApprovalView:
     result = standing.result
@@ -117,6 +127,7 @@ def _view(
         decided_at=moment(approval.decided_at),
         erased=approval.erased,
         stage=progress.stage.name if status == "pending" else None,
+        earlier=earlier_views(caller, approval, earlier, now),
         routed=current.requirement.is_route,
         route=stage_views(progress, closed_at, pending=status == "pending"),
         awaits_you=votes.awaits(caller, approval, now, acts_for),

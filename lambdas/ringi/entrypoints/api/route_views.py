@@ -6,11 +6,9 @@ from ringi.core.identity import same_person
 from ringi.entrypoints.api.common import moment
 from ringi.gate import decisions, deputies
 from ringi.gate.approvals import votes
-from ringi.gate.approvals.earlier import earlier_than
 from ringi.gate.approvals.progress import Progress, Vote
 from ringi.gate.approvals.record import Approval, Version
 from ringi.gate.calls.tool_requests import GateServices
-from ringi.gate.services import CallServices
 from ringi.wire.approvals import EarlierRequest, StageState, StageView, VoteView
 from ringi.wire.callers import Caller
 
@@ -87,10 +85,10 @@ def route_after_edit(
 
 
 def earlier_views(
-    deployment: CallServices, caller: Caller, approval: Approval
+    caller: Caller, approval: Approval, earlier: list[Approval], now: float
 ) -> list[EarlierRequest]:
     """A requester is not shown what other people have asked for."""
-    now, is_requester = deployment.now(), same_person(caller, approval.requester)
+    is_requester = same_person(caller, approval.requester)
     return [
         EarlierRequest(
             id=each.id,
@@ -101,6 +99,6 @@ def earlier_views(
             created_at=moment(each.created_at),
             votes=vote_views(each),
         )
-        for each in earlier_than(deployment, approval)
+        for each in earlier
         if not is_requester or votes.may_see(caller, each, now)
     ]

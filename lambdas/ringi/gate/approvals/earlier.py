@@ -1,11 +1,12 @@
 """The earlier requests on an entity, so that a new request can show what people said of them."""
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import ClassVar, Self
 
 from ringi.core.services import Services
 from ringi.core.storage.records import Key, Record, Table, partition, position
+from ringi.core.storage.store import Store
 from ringi.gate.approvals.record import Approval, approval_key
 from ringi.gate.ledger.entities import folded
 from ringi.gate.ledger.keys import EffectKey
@@ -48,13 +49,20 @@ def note_requests(deployment: Services, approvals: Iterable[Approval]) -> None:
             deployment.commit(new)
 
 
-def earlier_than(deployment: Services, approval: Approval) -> list[Approval]:
-    """The latest ones of the same operation and entity, newest first. Erased ones are left out."""
-    if not approval.effect:
-        return []
-    store, end = deployment.store, position(approval.created_at, "~")
-    pointers = store.query(Request, _requests_on(approval.effect), end=end, back=True)
+def latest_on(deployment: Services, effect: EffectKey | None, but_not: str) -> tuple[str, ...]:
+    """The ids of the latest approvals of this operation and entity, newest first."""
+    if not effect:
+        return ()
+    pointers = deployment.store.query(Request, _requests_on(effect), back=True)
     ids = dict.fromkeys(each.approval_id for each in itertools.islice(pointers, 2 * MOST_SHOWN))
-    keys = [approval_key(approval.call.tenant, each) for each in ids if each != approval.id]
-    found = filter(None, map(store.read(keys).get, keys))
-    return [each for each in found if not each.erased][:MOST_SHOWN]
+    return tuple(each for each in ids if each != but_not)[:MOST_SHOWN]
+
+
+def read_earlier(store: Store, approvals: Sequence[Approval]) -> dict[str, list[Approval]]:
+    """Each approval's earlier requests as they stand now, by its id. Erased ones are left out."""
+    keys = {a.id: [approval_key(a.call.tenant, each) for each in a.earlier] for a in approvals}
+    found = store.read({key for some in keys.values() for key in some})
+    return {
+        approval_id: [each for each in map(found.get, some) if each and not each.erased]
+        for approval_id, some in keys.items()
+    }

@@ -50,6 +50,8 @@ class Approval(Record):
     untrusted_sources: tuple[str, ...]
     # Where the values of the first version came from, if a model of Ringi's own wrote them.
     provenance: Provenance | None = None
+    # The ids of the earlier approvals of the same operation and entity, newest first.
+    earlier: tuple[str, ...] = Field(default=(), exclude_if=lambda ids: not ids)
     digest_key: str
     created_at: float
     # In a route, this is the open stage's expiry, and it moves when the next stage opens.

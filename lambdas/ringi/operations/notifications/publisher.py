@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pydantic import ValidationError
 
 from ringi.core import telemetry
-from ringi.core.audit_events import Event
+from ringi.core.audit_events import OPERATIONS, Event
 from ringi.core.aws import client
 from ringi.core.errors import TryAgain
 from ringi.core.settings import NotificationWiring
@@ -19,7 +19,14 @@ from ringi.loop.agent_run import AgentRun, agent_run_key
 from ringi.loop.conversation.turns import read_turn
 from ringi.loop.steps.outputs import write_outcomes
 from ringi.operations.audit.stored_events import stored_event, trail_of
-from ringi.operations.notifications.messages import SOURCE, TYPES, detail_of, for_people
+from ringi.operations.notifications.addressees import addressees_of
+from ringi.operations.notifications.messages import (
+    SOURCE,
+    TYPES,
+    deputy_detail,
+    detail_of,
+    for_people,
+)
 from ringi.operations.slack.updates import request_update, updates_after
 from ringi.wire.values import JsonObject
 
@@ -90,6 +97,11 @@ def _details(
     )
     found = store.read(agent_run_key(event.tenant, event.trail) for event in events)
     for event in events:
+        # Only a day's trail holds these, and a tool's role cannot write to one.
+        if event.type.startswith("deputy."):
+            if event.trail.startswith(OPERATIONS):
+                yield deputy_detail(event, wiring.console_url)
+            continue
         run = found.get(agent_run_key(event.tenant, event.trail))
         if not run or (event.type == "run.ended" and (run.ancestors or not run.ended)):
             continue
@@ -99,6 +111,8 @@ def _details(
         detail = detail_of(
             event, root, str(tool) if tool in tools else "unknown", wiring.console_url
         )
+        if "approval_id" in detail:
+            detail |= addressees_of(deployment, event, run.caller.user)
         if wiring.summaries and "approval_id" in detail:
             detail |= _summary(deployment, event)
         yield detail | _writes(deployment, run) if event.type == "run.ended" else detail
