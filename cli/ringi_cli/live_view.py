@@ -23,7 +23,13 @@ def show(
     with Progress(hints, live_text=live_text) as progress:
         for page in pages(api, run_id, SHOWN_MODES):
             progress.show(page["items"], waiting=page["status"] == "waiting")
-            if page["status"] == "waiting" and progress.asked and not past_approvals:
+            if page["status"] != "waiting" or past_approvals:
+                continue
+            if progress.asked:
+                return str(page["next"])
+            if api.get(f"/v1/runs/{run_id}").get("halted"):
+                later = hints.command(f"runs show {run_id} --wait")
+                output.note("A step is not settled yet. The run goes on by itself: ", later)
                 return str(page["next"])
     return None
 

@@ -8,6 +8,7 @@ import pytest
 from ringi import Caller, Deny, Review, Rule
 from ringi.core.audit_events import read_trail
 from ringi.definitions.catalog import Catalog
+from ringi.gate.limits.breakers import Circuit
 from ringi.operations import procedures
 from ringi.operations.pauses import set_pause
 from ringi.testing import Refused, call
@@ -186,9 +187,37 @@ def test_pausing_the_procedure_stops_it_between_steps(sandbox):
     assert outcomes(desk.approve(onboard(desk))) == ["undone", "not_run", "not_run"]
 
 
-def test_an_approved_step_waits_for_its_breaker(sandbox):
-    from ringi.gate.limits.breakers import Circuit
+def test_nobody_can_approve_while_a_steps_tool_is_paused(sandbox):
+    desk = sandbox(Company().agent())
+    run = onboard(desk)
+    set_pause(desk._deployment, OPERATOR, "tool", "order_laptop", reason="Stop.")
+    with pytest.raises(Refused, match="paused"):
+        desk.approve(run)
 
+
+def test_a_procedure_waits_behind_a_write_that_its_breaker_holds(sandbox):
+    company = Company()
+    desk = sandbox(company.agent("pay"))
+    run = desk.ask(
+        "Go.", [[call("pay", invoice="I", yen=1), call("onboard", employee="E-7")], "OK."]
+    )
+    deliver, opened = desk._engine._deliver, []
+
+    def open_the_breaker_first(task, retried):
+        if not opened:
+            opened.append(
+                Circuit(tenant="tenant-a", tool="pay", open_until=desk._engine.now() + 60)
+            )
+            desk._store.commit(opened)
+        return deliver(task, retried)
+
+    desk._engine._deliver = open_the_breaker_first
+    assert (desk.approve(run).status, company.log) == ("waiting", [])
+    desk.advance(timedelta(seconds=61))
+    assert company.done == ["pay", *STEPS]
+
+
+def test_an_approved_step_waits_for_its_breaker(sandbox):
     company = Company()
     desk = sandbox(company.agent())
     run = onboard(desk)

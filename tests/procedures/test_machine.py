@@ -11,6 +11,7 @@ from ringi.core.storage.records import Key
 from ringi.core.storage.store import Counter
 from ringi.definitions.policy import MOST_STEPS
 from ringi.definitions.procedures import MAX_STEPS, MAX_STEPS_IN_A_RUN, MOST_CALLS_BESIDE_PROCEDURES
+from ringi.entrypoints.api.agents import toolbox_views
 from ringi.entrypoints.mcp.calls import Calls
 from ringi.gate.limits.amounts import tenant_total
 from ringi.testing.driver import TaskFailed
@@ -123,3 +124,12 @@ def test_the_most_steps_of_a_run_fit_in_the_longest_run_that_a_policy_allows():
     assert (
         history.longest_history(MOST_STEPS, MOST_CALLS_BESIDE_PROCEDURES, 0) + work < history.LIMIT
     )
+
+
+def test_a_listing_offers_only_the_tools_that_a_caller_can_name(sandbox):
+    [view] = toolbox_views(sandbox(Company().toolbox())._deployment, CUSTOMER)
+    assert [(tool.name, tool.writes) for tool in view.tools] == [
+        ("onboard", True),
+        ("pay_all", True),
+    ]
+    assert {"create_account", "close_account"} < {tool.name for tool in view.used_tools}

@@ -44,6 +44,7 @@ def test_one_approval_shows_every_step_and_its_undo_and_nothing_runs_before_it(s
         ("order_laptop", None, "tenant-a:E-7:order_laptop-v1"),
     ]
     assert approval.steps[1].preview == {"seats_left": 3}
+    assert [reason.code for reason in approval.reasons] == ["human_approval"]
 
     run = desk.approve(run)
     assert (run.status, run.calls[0].outcome) == ("succeeded", "created")
@@ -113,7 +114,28 @@ def test_a_steps_rule_sends_an_unattended_procedure_to_review(sandbox):
 
 def test_a_step_that_the_policy_lists_keeps_its_own_gate(sandbox):
     company = Company(unattended=["onboard"], approval_required=["order_laptop"])
-    assert (onboard(sandbox(company.agent())).status, company.log) == ("waiting", [])
+    desk = sandbox(company.agent())
+    [reason] = desk.approvals(onboard(desk))[0].reasons
+    assert (reason.code, "order_laptop" in reason.message, company.log) == (
+        "step_approval",
+        True,
+        [],
+    )
+
+
+def test_a_step_that_repeats_an_effect_goes_to_a_person_who_sees_the_earlier_one(sandbox):
+    @tool(effect=Effect(operation="refund", entity="order", again=Review("Again.")), check=anyone)
+    def refund(order: str, yen: int) -> int:
+        """Refund a part."""
+        return yen
+
+    amounts = [2, 1]
+    steps = lambda: [Step(refund, order="O-1", yen=amounts.pop())]  # noqa: E731
+    desk = sandbox(holding(steps, [refund], unattended=["several"]))
+    first, second = (desk.ask("Go.", [call("several"), "OK."]) for _ in range(2))
+    [earlier] = desk.approvals(second)[0].earlier_effects
+    assert (first.status, earlier.arguments["yen"]) == ("succeeded", 1)
+    assert desk.approve(second).calls[0].steps[0].key == "tenant-a:O-1:refund-v2"
 
 
 def test_a_self_confirmed_procedure_waits_for_its_requester(sandbox):

@@ -9,6 +9,7 @@ from ringi.gate.calls.record import CallRef
 from ringi.gate.calls.tool_requests import CallRequest
 from ringi.gate.run_endings import close_after
 from ringi.gate.runs.record import run_key
+from ringi.loop.requests.run_access import cancel_run
 from ringi.loop.session import Session
 from ringi.operations import effects
 from ringi.operations.erasure.sessions import erase_session
@@ -171,6 +172,25 @@ def test_cancelling_waits_for_the_unsettled_step_and_then_undoes(sandbox):
     assert (company.standing(), left(desk)) == ({}, [])
 
 
+def test_cancelling_while_the_last_step_is_under_way_undoes_that_one_too(sandbox):
+    company = Company()
+    company.faults["order_laptop"] = accept
+    desk = sandbox(company.agent())
+    run = desk.cancel(desk.approve(onboard(desk)))
+    desk.settle("PO-1", happened=True, result="L-1")
+    run = desk.refresh(run)
+    assert (run.calls[0].error, outcomes(run)) == ("procedure_failed", ["undone"] * 3)
+
+
+def test_a_step_that_someone_undid_during_the_halt_is_not_reported_as_done(sandbox):
+    _, desk, run = halted(sandbox)
+    desk.approve(desk.undo("tenant-a:E-7:create_account-v1"))
+    desk.settle("PO-1", happened=True, result="L-1")
+    run = desk.refresh(run)
+    assert (run.calls[0].error, outcomes(run)) == ("partly_done", ["undone", "created", "created"])
+    assert left(desk) == [[("undone", None), ("left", None), ("left", None)]]
+
+
 def test_cancelling_withdraws_a_new_approval_and_undoes(sandbox):
     company, desk, run = halted(sandbox)
     desk.advance(timedelta(days=2))
@@ -181,8 +201,6 @@ def test_cancelling_withdraws_a_new_approval_and_undoes(sandbox):
 
 
 def test_a_cancellation_just_before_a_steps_claim_stops_that_step(sandbox):
-    from ringi.loop.requests.run_access import cancel_run
-
     company = Company()
     desk = sandbox(company.agent())
     run = onboard(desk)

@@ -10,6 +10,7 @@ from ringi.core.audit_events import Event, actor_of, keyed_digest
 from ringi.gate.approvals.events import CHOICES, STAGES, comment_digest, route_of
 from ringi.gate.approvals.progress import Vote
 from ringi.gate.approvals.record import Approval
+from ringi.gate.ledger.keys import EffectKey
 from ringi.wire.approvals import Choice
 from ringi.wire.values import JsonObject
 
@@ -199,12 +200,26 @@ def ran_as_approved(record: Approval, claim: Event, ledger_arguments: JsonObject
     """The claim's sealed digest ties the approved arguments to the ledger's."""
     if record.erased or not record.versions:
         return []
-    sources = {"approval's record": record.current.arguments, "ledger": ledger_arguments}
+    sources = {"approval's record": _approved_for(record, claim), "ledger": ledger_arguments}
     return [
         f"The arguments in the {source} are not those that ran."
         for source, arguments in sources.items()
         if keyed_digest(record.digest_key, arguments) != claim.arguments_digest
     ]
+
+
+def _approved_for(record: Approval, claim: Event) -> JsonObject | None:
+    """The arguments that the approval allows this claim. For a procedure, those of one step."""
+    if not record.is_procedure:
+        return record.current.arguments
+    key, tool = EffectKey.parse(claim.resource), claim.detail.get("tool")
+    undone = str(key.undone_key) if key and key.undone_key else None
+    for step in record.current.preview["steps"]:
+        if (step["tool"], step["key"]) == (tool, claim.resource):
+            return dict(step["arguments"])
+        if (step["undo"], step["key"]) == (tool, undone):
+            return dict(step["undo_arguments"])
+    return None
 
 
 def _seen(record: Approval, version: int) -> Seen:

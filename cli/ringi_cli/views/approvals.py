@@ -6,7 +6,7 @@ from rich.table import Table
 from rich.text import Text
 
 from ringi_cli import output
-from ringi_cli.views import routes
+from ringi_cli.views import routes, steps
 from ringi_cli.views.runs import person
 
 Approval = dict[str, Any]
@@ -33,7 +33,11 @@ def print_list(approvals: list[Approval]) -> None:
 
 def details(approval: Approval, edited: dict[str, Any] | None = None) -> Table:
     pending = approval["status"] == "pending"
-    original = approval["original_arguments"]
+    original, planned = approval["original_arguments"], approval.get("steps", ())
+    preview, on_failure = dict(approval["preview"]), ""
+    if planned:
+        del preview["steps"]
+        on_failure = preview.pop("on_failure")
     return output.fields(
         [
             ("Approval", approval["id"]),
@@ -52,7 +56,9 @@ def details(approval: Approval, edited: dict[str, Any] | None = None) -> Table:
             *(("Why", _reason(reason)) for reason in approval["reasons"]),
             *(("Warning", output.text(each, "bold yellow")) for each in warnings(approval)),
             *(_earlier(approval, each) for each in approval.get("earlier_effects", ())),
-            ("Preview", values(approval["preview"]) if approval["preview"] else None),
+            ("Preview", values(preview) if preview else None),
+            *((f"Step {step['number']}", steps.planned(step, on_failure)) for step in planned),
+            ("If one fails", steps.ON_FAILURE.get(on_failure)),
             ("Before edit", None if original is None else values(original)),
             *(("Origin", _origin(each)) for each in approval.get("origins", ())),
             ("Summary", _summary(approval)),

@@ -18,7 +18,7 @@ from rich.spinner import Spinner
 from rich.text import Text
 
 from ringi_cli import output
-from ringi_cli.views import runs
+from ringi_cli.views import runs, steps
 
 if TYPE_CHECKING:
     from ringi_cli.hints import Hints
@@ -117,6 +117,8 @@ class Progress:
                 self._running.pop(data["id"], None)
                 self.asked.discard(data["id"])
                 output.note(by, runs.call_line(data))
+                for step in data.get("steps", ()):
+                    output.note(by, "  ", steps.outcome_line(step))
                 if comment := runs.comment_on(data):
                     output.show(comment, output.stderr)
 

@@ -6,6 +6,7 @@ from rich.table import Table
 from rich.text import Text
 
 from ringi_cli import output
+from ringi_cli.views import steps
 
 Run = dict[str, Any]
 
@@ -14,7 +15,7 @@ HELD = output.text("approved, and waits for its service to recover", "yellow")
 
 
 def call_line(call: dict[str, Any]) -> Text:
-    waits = call["outcome"] == "pending" and call["approval_id"]
+    waits = call["outcome"] == "pending" and call["approval_id"] and not call.get("steps")
     outcome = HELD if call.get("held") else WAITS if waits else output.status(call["outcome"])
     error = call["error"] if call["error"] != call["outcome"] else None
     remarks = [
@@ -64,6 +65,7 @@ def person(caller: dict[str, Any]) -> str:
 
 def state(run: Run) -> Text:
     reason = run["reason"] if run["reason"] != run["status"] else None
+    reason = reason or ", ".join(word for word in ("halted", "cancelling") if run.get(word))
     return output.joined(output.status(run["status"]), f" ({reason})" if reason else "")
 
 
@@ -148,7 +150,11 @@ def _call(call: dict[str, Any]) -> Table:
         ("key", call["key"]),
         ("approval", call["approval_id"]),
         ("comment", call["comment"]),
-        ("message", None if call["outcome"] == "pending" else call["message"]),
+        *(("step", steps.outcome_line(step)) for step in call.get("steps", ())),
+        (
+            "message",
+            None if call["outcome"] == "pending" and not call.get("steps") else call["message"],
+        ),
         ("result", None if call["result"] is None else output.exact(call["result"])),
     ]
     return output.stacked(call_line(call), output.fields(details))

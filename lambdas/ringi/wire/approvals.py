@@ -27,6 +27,7 @@ ReasonCode = Literal[
     "complex_plan",
     "plan_turned_down",
     "procedure_resumed",
+    "step_approval",
     "again",
     "redo",
     "undo",

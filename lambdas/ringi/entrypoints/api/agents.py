@@ -6,9 +6,10 @@ from aws_lambda_powertools.event_handler.api_gateway import Router
 from aws_lambda_powertools.event_handler.openapi.params import Path
 from pydantic import BaseModel
 
-from ringi.definitions.agents import all_tools
+from ringi.definitions.agents import Agent, all_tools, allowed_tools
 from ringi.definitions.doctor import DOCTOR
 from ringi.definitions.policy import Policy
+from ringi.definitions.procedures import Procedure
 from ringi.definitions.tools.schema import input_schema
 from ringi.definitions.tools.tool import AnyTool
 from ringi.entrypoints.api.common import Body, Id, Items, asking
@@ -49,6 +50,8 @@ class AgentView(BaseModel):
     timeout_ms: int
     paused: bool
     tools: list[ToolView]
+    # Those that run only as a procedure's step or as an undo, and that no caller can name.
+    used_tools: list[ToolView] = []
     description: str
     delegates: list[str]
     # False for a specialist, and for an agent whose groups the caller is in none of.
@@ -60,6 +63,8 @@ class ToolboxView(BaseModel):
     description: str
     paused: bool
     tools: list[ToolView]
+    # Those that run only as a procedure's step or as an undo, and that no caller can name.
+    used_tools: list[ToolView] = []
     # False if the caller is in none of its groups.
     can_call: bool
 
@@ -79,7 +84,7 @@ def _tool_view(policy: Policy, tool: AnyTool, pause: Pause, circuit: CircuitStat
         name=tool.name,
         description=tool.description,
         input_schema=input_schema(tool),
-        writes=tool.effect is not None,
+        writes=tool.effect is not None or isinstance(tool, Procedure),
         read_only=tool.changes_nothing and not tool.sends,
         sends=tool.sends,
         approval_required=always_waits(policy, tool.name),
@@ -99,6 +104,11 @@ def _pauses_and_breakers(
     return pauses, {circuit.tool: circuit.state(deployment.now()) for circuit in circuits}
 
 
+def _tools(agent: Agent, *, direct: bool) -> list[AnyTool]:
+    allowed = allowed_tools(agent)
+    return [tool for tool in all_tools([agent]) if (tool.name in allowed) == direct]
+
+
 def agent_views(deployment: GateServices, caller: Caller) -> list[AgentView]:
     pauses, states = _pauses_and_breakers(deployment, caller.tenant)
     return [
@@ -114,7 +124,11 @@ def agent_views(deployment: GateServices, caller: Caller) -> list[AgentView]:
             can_ask=deployment.catalog.can_ask(agent, caller),
             tools=[
                 _tool_view(agent.policy, tool, pauses["tool", tool.name], states[tool.name])
-                for tool in all_tools([agent])
+                for tool in _tools(agent, direct=True)
+            ],
+            used_tools=[
+                _tool_view(agent.policy, tool, pauses["tool", tool.name], states[tool.name])
+                for tool in _tools(agent, direct=False)
             ],
         )
         for agent in deployment.catalog.agents.values()
@@ -133,7 +147,11 @@ def toolbox_views(deployment: GateServices, caller: Caller) -> list[ToolboxView]
             can_call=deployment.catalog.can_call(toolbox, caller),
             tools=[
                 _tool_view(toolbox.policy, tool, pauses["tool", tool.name], states[tool.name])
-                for tool in all_tools([toolbox])
+                for tool in _tools(toolbox, direct=True)
+            ],
+            used_tools=[
+                _tool_view(toolbox.policy, tool, pauses["tool", tool.name], states[tool.name])
+                for tool in _tools(toolbox, direct=False)
             ],
         )
         for toolbox in deployment.catalog.agents.values()

@@ -1,13 +1,21 @@
 """Begin a procedure that has its grant, and end one that has nothing more to do."""
 
-from ringi.core.storage.store import CapReached, Change
+from ringi.core.storage.store import CapReached, Change, Store
 from ringi.gate.approvals.record import approval_key
 from ringi.gate.calls.record import CallRecord, call_key
 from ringi.gate.calls.results import Result
 from ringi.gate.grants import GRANT_SECONDS, waiting_for
+from ringi.gate.ledger.entry import entry_key
 from ringi.gate.procedures import amounts
-from ringi.gate.procedures.records import Plan, read_steps
-from ringi.gate.procedures.results import final_result, is_done, view_of, why_left, with_steps
+from ringi.gate.procedures.records import Plan, StepRecord, read_steps
+from ringi.gate.procedures.results import (
+    final_result,
+    is_done,
+    needs_undoing,
+    view_of,
+    why_left,
+    with_steps,
+)
 from ringi.gate.runs.procedures import Cursor, ProcedureRecord, StepKey, procedure_key
 from ringi.gate.runs.record import Run
 from ringi.gate.services import CallServices
@@ -76,8 +84,9 @@ def under_approval(deployment: CallServices, cursor: Cursor, granted: CallRecord
 def finish(deployment: CallServices, run: Run, cursor: Cursor, call: CallRecord) -> None:
     """Store the result, free the amounts of steps that never ran, and say what is left."""
     store, now = deployment.store, deployment.now()
-    steps = read_steps(store, call.ref, cursor.steps)
-    result = final_result(steps, cursor.on_failure, cursor.cut_short)
+    steps = _with_others_undos(store, read_steps(store, call.ref, cursor.steps))
+    did_not_undo = cursor.on_failure == "undo" and not cursor.undoing
+    result = final_result(steps, "stop" if did_not_undo else cursor.on_failure, cursor.cut_short)
     changes: list[Change] = [
         waiting_for(deployment, run.but(procedure=None), []),
         call.but(result=result),
@@ -99,3 +108,16 @@ def finish(deployment: CallServices, run: Run, cursor: Cursor, call: CallRecord)
         else:
             changes.append(record)
     deployment.commit(changes)
+
+
+def _with_others_undos(store: Store, steps: list[StepRecord]) -> list[StepRecord]:
+    """While the procedure was halted, someone may have undone one of its finished steps."""
+    keys = {
+        step.number: entry_key(step.findings.effect).abridged()
+        for step in steps
+        if step.findings.effect and needs_undoing(step)
+    }
+    found = store.read(keys.values())
+    undone = {n for n, key in keys.items() if (entry := found.get(key)) and entry.is_undone}
+    elsewhere = Result(outcome="replayed", message="Another call had undone it.")
+    return [s.but(undo_result=elsewhere) if s.number in undone else s for s in steps]

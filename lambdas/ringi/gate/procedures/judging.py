@@ -13,6 +13,7 @@ from ringi.gate.policy import Circumstances, Denial, Permit, evaluate
 from ringi.gate.proposals import circumstances_of
 from ringi.gate.runs.record import Run
 from ringi.gate.services import CallServices
+from ringi.wire.approvals import Reason
 from ringi.wire.values import JsonObject
 
 
@@ -40,8 +41,26 @@ class Judge:
     ) -> Permit | Denial:
         if not (self.procedure and tool):
             return Denial("allowed_tools", NOT_ALLOWED)
-        policy = self.procedure.policy_for(tool, self.deployment.catalog.agents[self.agent].policy)
+        declared = self.deployment.catalog.agents[self.agent].policy
+        policy = self.procedure.policy_for(tool, declared)
+        given = replace(self.given, repetition=repetition)
         asserted = self.deployment.options.approvers_for_asserted
-        return evaluate(
-            policy, tool, arguments, replace(self.given, repetition=repetition), asserted
-        )
+        judged = evaluate(policy, tool, arguments, given, asserted)
+        if isinstance(judged, Denial) or not judged.required:
+            return judged
+        # The procedure's own call already says that it always needs approval.
+        reasons = [
+            _always_waits(tool) if reason.code == "human_approval" else reason
+            for reason in judged.required.reasons
+            if reason.code != "human_approval" or policy is declared
+        ]
+        return replace(judged, required=judged.required.but(reasons=tuple(reasons)))
+
+
+def _always_waits(tool: AnyTool) -> Reason:
+    """The usual reason is shown with the name of the approval's tool, which is the procedure."""
+    return Reason(
+        code="step_approval",
+        message=f"It uses {tool.name}, which always needs a person's approval.",
+        message_ja=f"この手順で使う {tool.name} には、必ず人の承認が必要です。",
+    )

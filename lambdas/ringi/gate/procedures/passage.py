@@ -46,14 +46,8 @@ def _move(deployment: RunServices, reference: str, step: int, receipt: str | Non
         return _plan(deployment, run, proposal, unplanned[0], found, receipt)
     plans = {call.ref: plan for call in calls if (plan := found.get(plan_key(call.ref)))}
     steps = {ref: grants.Steps(plan.findings, plan.required) for ref, plan in plans.items()}
-    for call in calls:
-        findings = found.latest(Report(ref=call.ref)).findings
-        if call.grant and findings and findings.confirmed:
-            begin(deployment, run, call, plans[call.ref])
-            return None
-
     verdict = grants.pass_gate(deployment, reference, step, steps)
-    # The calls up to a procedure that has its result were delivered before it began.
+    # The calls up to a procedure that has begun were delivered before it.
     over = (ref.index for ref in refs if (call := found.get(call_key(ref))) and call.begun)
     granted = _after(max(over, default=-1), verdict.granted)
     first = next((ref for ref in granted if ref in plans), None)
@@ -61,11 +55,15 @@ def _move(deployment: RunServices, reference: str, step: int, receipt: str | Non
         return verdict if verdict.wait_until else grants.Verdict(granted=granted)
     # Writes run in the order in which they were proposed. The procedure's own function only checks
     # it again.
-    call = deployment.store.get(call_key(first))
     handout = Handout("run", granted[: granted.index(first) + 1], f"{first.id}/run")
-    if handout.receipt != receipt or not call:
+    if handout.receipt != receipt:
         return handout
-    deployment.commit([unchanged(deployment.store.latest(run)), call.but(result=NO_ANSWER)])
+    [call] = (each for each in calls if each.ref == first)
+    findings = found.latest(Report(ref=first)).findings
+    if findings and findings.confirmed:
+        begin(deployment, run, call, plans[first])
+    else:
+        deployment.commit([unchanged(run), call.but(result=NO_ANSWER)])
     return None
 
 

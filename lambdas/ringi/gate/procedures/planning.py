@@ -264,7 +264,7 @@ def _shown(planning: Planning, step: StepRecord, permit: Permit) -> PlannedStep:
 
 def _conclude(planning: Planning, steps: Sequence[StepRecord]) -> None:
     """End a procedure that has no step to run. Nobody needs to be asked."""
-    result = final_result(steps, planning.on_failure, None)
+    result = final_result(steps, "continue", None)
     event = planning.call.event(
         "procedure.ended", planning.deployment.now(), outcome=result.outcome, error=result.error
     )

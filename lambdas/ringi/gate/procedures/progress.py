@@ -166,7 +166,8 @@ class _Turn:
         deployment, step = self.deployment, self.step
         original = self._entry_of(step.result) if step.result else None
         procedure = deployment.store.get(call_key(step.procedure))
-        if not (original and procedure):
+        # The step's tool wrote that result, so undo only an effect that this very step claimed.
+        if not (original and procedure and original.call_id == step.ref.id):
             return self._record(NO_ANSWER)
         try:
             undo = undo_of(deployment, original)
@@ -256,7 +257,10 @@ class _Turn:
         share = call.grant.reserved if call and call.grant else None
         freed = share.release() if share else []
         following = rules.after_step(cursor, result)
-        if self.run.leaving:
+        # Even the last step is undone, if the run was cancelled before its outcome was known.
+        if self.run.leaving and not following.undoing:
+            following = rules.given_up(following, _CANCELLED.error)
+        elif self.run.leaving:
             following = following.but(cut_short=_CANCELLED.error)
         return self._go_on(following, step.but(result=result), *changes, *freed)
 

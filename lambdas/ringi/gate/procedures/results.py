@@ -83,9 +83,9 @@ def _listed(view: StepView) -> JsonObject:
 
 
 def final_result(steps: Sequence[StepRecord], on_failure: OnFailure, why: str | None) -> Result:
-    """`why` is the code of what cut it short, if no step's failure did."""
-    succeeded = all(is_done(step.result) for step in steps)
-    was_undoing = on_failure == "undo" and not succeeded
+    """`on_failure` is "undo" only if it did undo. `why` is the code of what cut it short."""
+    was_undoing = on_failure == "undo"
+    succeeded = not was_undoing and all(is_done(s.result) and not s.undo_result for s in steps)
     views = [view_of(step, left=was_undoing and needs_undoing(step)) for step in steps]
     values = [step.result.value if step.result else None for step in steps]
     if not succeeded:

@@ -9,11 +9,12 @@ from pydantic import BaseModel
 from ringi.core.errors import Conflicting, Invalid, NotFound, Refused
 from ringi.entrypoints.api.agents import PauseRequest, agent_views, toolbox_views
 from ringi.entrypoints.api.effects import EffectView, effect_view
+from ringi.entrypoints.api.procedures import ProcedureResolution, procedure_views
 from ringi.entrypoints.console.responses import Html, page, redirect
 from ringi.entrypoints.console.visits import Visit, parsed, visit_of
 from ringi.gate.ledger.entry import State
 from ringi.gate.limits.pauses import Pausable
-from ringi.operations import effects
+from ringi.operations import effects, procedures
 from ringi.operations.caps import caps_in_use
 from ringi.operations.pauses import list_pauses, set_pause
 from ringi.wire.values import JsonObject
@@ -46,8 +47,8 @@ def _overview(visit: Visit, refusal: Refused | None = None) -> Html:
     deployment, caller = visit.asking
     doubts = effects.list_effects(deployment, caller, "in_doubt", visit.query.get("cursor"), PAGE)
     agents, toolboxes = agent_views(deployment, caller), toolbox_views(deployment, caller)
-    tools = {tool.name: tool for agent in agents for tool in agent.tools}
-    tools |= {tool.name: tool for toolbox in toolboxes for tool in toolbox.tools}
+    tools = {tool.name: tool for agent in agents for tool in agent.tools + agent.used_tools}
+    tools |= {tool.name: tool for box in toolboxes for tool in box.tools + box.used_tools}
     return page(
         visit,
         "operations.html",
@@ -57,6 +58,7 @@ def _overview(visit: Visit, refusal: Refused | None = None) -> Html:
         questioned=_listed(visit, "questioned", None),
         accepted=_listed(visit, "accepted", "accepted"),
         found=_found(visit, name) if (name := visit.query.get("name", "").strip()) else None,
+        left_over=procedure_views(deployment, caller, visit.query.get("procedures"), PAGE),
         caps=caps_in_use(deployment, caller),
         agents=agents,
         toolboxes=toolboxes,
@@ -86,3 +88,13 @@ def pause() -> Html:
     except (Invalid, Conflicting) as refusal:
         return _overview(visit, refusal)
     return redirect(visit.url("/operations") + "#pauses")
+
+
+@router.post("/operations/procedures/<call_id>")
+def resolve_procedure(call_id: str) -> Html:
+    visit = visit_of(router)
+    try:
+        procedures.resolve(*visit.asking, call_id, parsed(ProcedureResolution, visit.form).reason)
+    except (Conflicting, Invalid) as refusal:
+        return _overview(visit, refusal)
+    return redirect(visit.url("/operations"))
