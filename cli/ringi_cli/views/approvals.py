@@ -92,9 +92,10 @@ def warnings(approval: Approval) -> list[str]:
             "This approval stays pending, and can only be rejected, until the pause ends."
         )
     if approval.get("key_taken"):
+        what = "the step that acts on it" if approval.get("steps") else "this call"
         found.append(
             "Another request has since acted on the same thing. "
-            "Unless that one fails, this call will not run even if you approve it."
+            f"Unless that one fails, {what} will not run even if you approve it."
         )
     return found
 
