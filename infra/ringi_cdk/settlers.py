@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from aws_cdk import aws_iam as iam
 from aws_cdk import aws_lambda as lambda_
+from constructs import Construct
 
 from ringi import DefinitionError
 from ringi.core.settings import TENANT_PATTERN
@@ -52,7 +53,9 @@ def grant_settle(
     settler = Settler(name=f"grant:{name}", tools=tuple(operations), tenant=tenant)
     function.add_environment(SETTLER_VARIABLE, settler.model_dump_json())
     function.grant_invoke(grantee)
-    if isinstance(grantee, lambda_.Function):
+    # A second grant must not take the variable from the first.
+    if isinstance(grantee, lambda_.Function) and not grantee.node.try_find_child(FUNCTION_VARIABLE):
+        Construct(grantee, FUNCTION_VARIABLE)
         grantee.add_environment(FUNCTION_VARIABLE, function.function_name)
     return function
 

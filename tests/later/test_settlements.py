@@ -3,21 +3,29 @@
 import itertools
 import json
 import re
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
 
-from ringi import Failed
+from ringi import Accepted, Agent, Effect, Failed, Policy, anyone, tool
 from ringi.core.audit_events import read_trail
 from ringi.core.errors import Refused
+from ringi.definitions.agents import allowed_tools
+from ringi.entrypoints.mcp.answers import Teller
 from ringi.entrypoints.triggers import tasks
 from ringi.entrypoints.triggers.trigger import TriggerWiring, fire
 from ringi.entrypoints.webhooks import serve_settlement
+from ringi.gate.ledger.acceptance import accept
+from ringi.gate.ledger.claim_names import EarlySettlement
 from ringi.gate.ledger.entry import entry_key
 from ringi.gate.ledger.keys import EffectKey
 from ringi.gate.ledger.known_operations import KnownOperations
+from ringi.loop.agent_run import agent_run_key
+from ringi.loop.conversation.turns import read_turn
 from ringi.operations.notifications.messages import TYPES
 from ringi.operations.settlements import Settler
+from ringi.testing import call
 from tests.later.vendor import WITHIN, Receipt, Vendor, lose_the_answer, pay, receipt
 
 HOUR = timedelta(hours=1)
@@ -71,8 +79,8 @@ def test_a_toolboxs_caller_reads_the_outcome_from_the_same_run(desk):
     run = desk.approve(desk.call("pay", {"invoice": "INV-1", "yen": 700}))
     assert run.calls[0].outcome == "accepted"
     desk.settle("T-1", happened=False, message="The account is closed.")
-    [call] = desk.refresh(run).calls
-    assert (call.error, call.message) == ("not_performed", "The account is closed.")
+    [failed] = desk.refresh(run).calls
+    assert (failed.error, failed.message) == ("not_performed", "The account is closed.")
 
 
 def test_a_failure_frees_the_amount_once_however_often_it_comes(desk):
@@ -268,3 +276,77 @@ def test_release_0_1_0_can_neither_be_deployed_nor_read_an_accepted_entry(desk, 
     desk.advance(WITHIN if overdue else HOUR)
     entry = desk._store.get(entry_key(EffectKey.parse(desk.effects()[0].key)))
     assert (entry.format(), desk._store.latest(KnownOperations()).format()) == (2, 2)
+
+
+@pytest.mark.parametrize("is_overtaken", ["the acceptance", "the settlement"])
+def test_a_settlement_that_races_the_tools_return_is_not_lost(
+    desk, vendor, monkeypatch, is_overtaken
+):
+    commit, raced = desk._store.commit, []
+
+    def racing(changes):
+        early = next((each for each in changes if isinstance(each, EarlySettlement)), None)
+        if early and not raced:
+            raced.append(True)
+            overtake()
+        commit(changes)
+
+    def overtake():
+        if is_overtaken == "the acceptance":
+            send(desk, reference="T-1")
+        else:
+            entry = desk._store.get(entry_key(EffectKey.parse(desk.effects()[0].key)))
+            accept(desk._deployment, vendor.tool.effect, entry, Accepted("T-1"))
+
+    monkeypatch.setattr(desk._store, "commit", racing)
+    if is_overtaken == "the settlement":
+        vendor.meanwhile = lambda call: send(desk, reference="T-1") and None
+    assert (pay(desk).calls[0].outcome, raced) == ("created", [True])
+
+
+def test_an_mcp_client_is_told_that_it_is_under_way_and_that_is_no_error(desk):
+    view = desk.approve(desk.call("pay", {"invoice": "INV-1", "yen": 700}))
+    run = desk._store.get(agent_run_key("tenant-a", view.id))
+
+    def answer():
+        return Teller(run, "", "get_outcome").answer(read_turn(desk._store, run), None)
+
+    assert (answer().outcome, answer().is_error) == ("accepted", False)
+    assert "get_outcome" in answer().message
+    desk.settle("T-1", happened=True, result=receipt())
+    assert (answer().outcome, answer().result) == ("created", receipt())
+
+
+def test_the_user_hears_of_a_delegates_accepted_write_and_of_its_outcome(sandbox, vendor):
+    clerk = replace(vendor.agent, description="Pays.")
+    desk = sandbox(Agent(name="lead", instructions="Lead.", delegates=[clerk]))
+    [delegation] = allowed_tools(desk._agent)
+    script = {
+        "lead": [call(delegation, task="Pay."), "It is paid."],
+        "clerk": [call("pay", invoice="INV-1", yen=700), "Paid."],
+    }
+    run = desk.ask("Pay it.", script)
+    assert "Accepted, and under way: pay" in run.answer
+    desk.settle("T-1", happened=False)
+    assert "Confirmed as not done: pay" in desk.refresh(run).answer
+
+
+def test_an_undo_that_is_accepted_counts_only_once_it_is_settled(sandbox):
+    @tool(effect=Effect(operation="close", entity="name"), check=anyone)
+    def close(name: str) -> str | Accepted:
+        """Close."""
+        return Accepted("C-1")
+
+    @tool(effect=Effect(operation="open", entity="name", undo=close), check=anyone)
+    def open_account(name: str) -> str:
+        """Open."""
+        return "Open."
+
+    policy = Policy(unattended=["open_account"])
+    desk = sandbox(Agent(name="it", instructions="Help.", tools=[open_account], policy=policy))
+    key = desk.ask("Open it.", [call("open_account", name="a"), "OK."]).calls[0].key
+    assert desk.approve(desk.undo(key)).calls[0].outcome == "accepted"
+    desk.advance(HOUR)
+    assert desk.effects()[0].undone_at is None
+    desk.settle("C-1", happened=True, result="Closed.")
+    assert desk.effects()[0].undone_at
