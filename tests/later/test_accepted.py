@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from ringi import Accepted, DefinitionError, Failed, tool
+from ringi import Accepted, DefinitionError, Effect, Failed, Policy, Toolbox, anyone, tool
 from ringi.gate import waiting_runs
 from ringi.gate.ledger.entry import entry_key
 from ringi.gate.ledger.keys import EffectKey
@@ -50,6 +50,20 @@ def test_a_lookup_that_finds_nothing_means_not_yet_even_past_the_deadline(sandbo
     desk.advance(2 * HOUR)
     assert desk.refresh(run).calls[0].result == receipt()
     assert (len(vendor.sent), set(vendor.asked)) == (1, {"T-1"})
+
+
+def test_accepted_is_believed_even_if_the_return_type_leaves_it_out(sandbox):
+    effect = Effect(operation="pay", entity="invoice", lookup=lambda args, call: None)
+
+    @tool(effect=effect, check=anyone)
+    def pay(invoice: str) -> dict:
+        """Pay."""
+        return Accepted("T-1")
+
+    desk = sandbox(Toolbox(name="bills", tools=[pay], policy=Policy(unattended=["pay"])))
+    run = desk.approve(desk.call("pay", {"invoice": "INV-1"}))
+    desk.advance(HOUR)
+    assert outcome(desk.refresh(run)) == "accepted"
 
 
 def test_a_lookup_that_says_failed_frees_the_key_and_the_amount(sandbox):

@@ -44,8 +44,8 @@ def operators_result(tool: AnyTool | None, entry: Entry, typed: Json, *, confirm
     if not tool:
         return typed
     known = known_values(tool, entry)
-    if known and (typed is None or isinstance(typed, dict)):
-        fields, typed = tool.output.model_fields, typed or {}
+    if known and isinstance(typed, dict):
+        fields = tool.output.model_fields
         typed = {fields[name].alias or name: value for name, value in known.items()} | typed
     result = valid_result(tool, typed)
     # A blank is no slip if the tool's own default or the call's argument is blank too.
