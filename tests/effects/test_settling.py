@@ -75,7 +75,7 @@ def test_an_unknown_outcome_is_told_as_unknown_until_an_operator_says_that_it_ha
     assert refusal(lab.user("customer-1").get("/v1/effects")) == (403, "not_an_operator")
     assert refusal(resolve(lab, effect, "approver-1", **happened)) == (403, "not_an_operator")
     assert refusal(resolve(lab, effect, happened=True)) == (422, "invalid_result")
-    assert refusal(resolve(lab, effect, happened=True, result={})) == (422, "invalid_result")
+    assert refusal(resolve(lab, effect, happened=True, result=[])) == (422, "invalid_result")
     assert refusal(resolve(lab, effect, fence=2, **happened)) == (409, "stale_fence")
     for _ in range(2):
         assert resolve(lab, effect, **happened).json()["settled_by"] == "operator"
