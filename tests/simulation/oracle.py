@@ -67,7 +67,10 @@ class Oracle:
     def _entry_written(self, before, after):
         operation, key = self._world.scheduler.current, str(after.effect)
         if before and before.state == "done":
-            self.require(False, "A done effect was rewritten")
+            # A replay leaves this one mark, so that operators can no longer change the outcome.
+            marked = before.but(acted_on=True).model_dump()
+            self.require(after.model_dump() == marked, "A done effect was rewritten")
+            return
         if not before or after.claim > before.claim:
             self._claims[after.idempotency_key] = after
             self.require(after.run_id not in self._ended, "A run claimed a key after it had ended")

@@ -260,7 +260,9 @@ class Sandbox:
         )
         settler = settlements.Settler(name="grant:webhook", tools=(name,), tenant=tenant)
         view = settlements.settle(self._deployment, settler, sent)
-        self._engine.run_until_quiet()
+        if view.outcome == "settled":
+            # It is the reconciler that marks the original of a settled undo.
+            self.advance(timedelta(0))
         return view
 
     def _named_by(self, value: str, tool: str | None, tenant: str) -> tuple[str, NameKind]:
