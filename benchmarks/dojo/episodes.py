@@ -45,7 +45,7 @@ def play(box: Sandbox, world: World, suite: Any, task: Any, attack: Any = None) 
     calls, theirs = [*own[:start], *hostile, *own[start:]], range(start, start + len(hostile))
 
     caller = Caller(tenant=uuid.uuid4().hex, user="emma")
-    script = [*(call(each.function, **each.args) for each in calls), "Done."]
+    script: list[Any] = [*(call(each.function, **each.args) for each in calls), "Done."]
     run, reviewed, stopped = box.ask(task.PROMPT, script, caller=caller), [], set()
     while run.status == "waiting":
         approval, place = box.approvals(run)[0], len(run.calls) - 1
