@@ -75,7 +75,7 @@ def test_a_back_end_hears_a_refund_through_and_only_its_tenants_people_are_told(
     common = {"id", "type", "at", "tenant", "user", "agent", "run_id", "session_id", "url"}
     common |= {"reference"}
     assert [set(each) for each in heard] == [
-        common | {"tool", "approval_id"},
+        common | {"tool", "approval_id", "stage", "groups", "people", "escalated_to", "deputies"},
         common | {"tool", "call_id", "state"},
         common | {"status", "reason", "writes", "more_writes"},
     ]

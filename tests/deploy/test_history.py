@@ -44,3 +44,10 @@ def test_a_run_on_the_default_limits_fits_even_if_every_task_uses_every_retry():
 
 def test_the_longest_run_that_a_policy_allows_fits_even_if_every_task_is_retried_three_times():
     assert longest_history(MOST_STEPS, MOST_TOOL_CALLS, 3) < LIMIT
+
+
+def test_a_thousand_stages_of_routes_fit_beside_the_default_limits():
+    """Each stage that opens wakes the run once more."""
+    states = definition(agent_with([write(0)]), Settings(), Wiring.model_construct())["States"]
+    wake = sum(events(states[name], 0) for name in WAIT)
+    assert longest_history(Policy().max_steps, Policy().max_tool_calls, 0) + 1000 * wake < LIMIT

@@ -58,10 +58,8 @@ def appoint(
 @app.command()
 def end(user: For = None, account: As = None, stage: Stage = None, as_json: AsJson = False) -> None:
     """End a deputy's period now. The votes that they have cast still count."""
-    from urllib.parse import urlencode
-
     api = target.connect(account, stage, default=target.APPROVER)
-    ended = api.send("DELETE", "/v1/deputies" + (f"?{urlencode({'user': user})}" if user else ""))
+    ended = api.send("DELETE", "/v1/deputies", user=user)
     if as_json:
         output.print_json(ended)
     else:

@@ -225,8 +225,7 @@ class Client:
         return Deputy.model_validate(self._api.send("POST", "/v1/deputies", body))
 
     def end_deputy(self, *, user: str | None = None) -> Deputy:
-        query = f"?user={quote(user, safe='')}" if user is not None else ""
-        return Deputy.model_validate(self._api.send("DELETE", f"/v1/deputies{query}"))
+        return Deputy.model_validate(self._api.send("DELETE", "/v1/deputies", user=user))
 
 
 def _path(kind: str, identifier: str) -> str:

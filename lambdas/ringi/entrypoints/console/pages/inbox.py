@@ -9,6 +9,7 @@ from ringi.entrypoints.console.inbox_address import InboxAddress
 from ringi.entrypoints.console.responses import Html, page, redirect
 from ringi.entrypoints.console.visits import Visit, parsed, visit_of
 from ringi.gate import decisions
+from ringi.gate.deputies import own_appointment
 from ringi.gate.inbox.listing import Inbox, Wanted, cursor_at, place_at
 from ringi.gate.inbox.replies import Replies, next_waiting, page_of_replies
 from ringi.wire.approvals import ApprovalView
@@ -63,6 +64,8 @@ def _list(visit: Visit, template: str, *, may_redirect: bool) -> Html:
         visit,
         template,
         address=address,
+        # Only the whole page shows it, so a refresh of the list does not read it.
+        appointment=own_appointment(*visit.asking) if may_redirect else None,
         wanted=wanted,
         found=_section(visit, inbox, found),
         others=_section(visit, inbox, others),
