@@ -5,11 +5,21 @@ import pytest
 
 from tests.console.browsing import CHROMIUM, FLAGS, Visitor, sign_in
 from tests.harness import deployed
+from tests.slack.loopback import LoopbackSlack
 
 
 @pytest.fixture(scope="package")
-def lab():
-    with deployed(Path(__file__).with_name("lab") / "app.py") as world:
+def slack():
+    with LoopbackSlack() as server:
+        yield server
+
+
+@pytest.fixture(scope="package")
+def lab(slack):
+    app = Path(__file__).with_name("lab") / "app.py"
+    with deployed(app, context={"slack_secret": "lab/slack"}) as world:
+        secrets = world.local.client("secretsmanager")
+        secrets.create_secret(Name="lab/slack", SecretString=slack.secret)
         yield world
 
 

@@ -24,6 +24,7 @@ VARIANTS = {
         "approval_url": "https://desk.example/#/approvals/{id}",
         "web_acl_arn": f"arn:aws:wafv2:{REGION}:{ACCOUNT}:regional/webacl/edge/1",
         "identity_providers": "Okta",
+        "slack_secret": "ringi/slack",
         "issuers": [
             {"url": "https://id.example", "audience": "a", "tenant": "a", "user_prefix": "shop:"}
         ],

@@ -235,3 +235,35 @@ def test_only_the_configured_guardrail_may_be_applied(rights_for):
     assert rights.on(f"{HERE}:guardrail/abc") == {"bedrock:ApplyGuardrail"}
     assert not rights.on(f"{HERE}:guardrail/other")
     assert rights_for().actions == INVOKE
+
+
+def test_each_slack_function_has_only_the_rights_of_its_job(synthesized):
+    assembly = synthesized("every option")
+    receiver, voter, messenger = (
+        assembly.rights(assembly.role_of(assembly.at(f"Runtime/Slack_{name}/Function")))
+        for name in ("Receiver", "Requests", "Messenger")
+    )
+    services = {action.partition(":")[0] for action in receiver.actions}
+    assert services == {"logs", "secretsmanager", "sqs", "xray"}
+    for rights in (voter, messenger):
+        assert not {"lambda:InvokeFunction", "states:StartExecution"} & set(rights.actions)
+        assert not on_data(assembly, rights, Table.CONVERSATIONS)
+    for table in Table:
+        for kind in ("approval", "slack-links", "deputy"):
+            allowed = on_data(assembly, messenger, table, kind)
+            assert allowed <= READS | {"dynamodb:Query", "s3:GetObject"}, (table, kind)
+    clicks = assembly.at("Slack/Requests").arn
+    senders = [path for path, its in roles(assembly).items() if "sqs:SendMessage" in its.on(clicks)]
+    assert senders == ["Runtime/Slack_Receiver/Role/Resource"]
+
+
+def test_only_slacks_functions_have_its_library_and_without_the_setting_it_has_nothing(
+    synthesized, prod
+):
+    holders = [
+        function.path
+        for function in synthesized("every option").python_functions()
+        if "Layerslack" in json.dumps(function.raw)
+    ]
+    assert len(holders) == 3 and all(path.startswith("Runtime/Slack_") for path in holders)
+    assert not [each for each in prod.resources.values() if "slack" in each.id.lower()]

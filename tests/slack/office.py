@@ -12,9 +12,11 @@ from ringi import (
     Review,
     Rule,
     Stage,
+    Step,
     Text,
     Toolbox,
     anyone,
+    procedure,
     tool,
 )
 from ringi.core import telemetry
@@ -70,7 +72,27 @@ class Office:
             self.paid.append((employee, yen))
             return "set"
 
-        self.tools = [refund, pay_claim, set_salary]
+        @tool(effect=Effect(operation="unseat", entity="employee"), check=anyone)
+        def unseat(employee: str) -> str:
+            """Take a seat back."""
+            return "taken"
+
+        @tool(
+            effect=Effect(operation="seat", entity="employee", undo=unseat, again=Review("Again.")),
+            check=anyone,
+        )
+        def seat(employee: str, floor: int = 1) -> str:
+            """Give someone a seat."""
+            self.paid.append(employee)
+            return "seated"
+
+        @procedure(uses=[seat, refund])
+        def welcome(people: int) -> list[Step]:
+            """Seat new people, and refund their fare."""
+            seats = [Step(seat, employee=f"E-{number}") for number in range(people)]
+            return [*seats, Step(refund, order="FARE", yen=300)]
+
+        self.tools = [refund, pay_claim, set_salary, seat, welcome]
         self.rules = [
             Rule(
                 refund, when=lambda args, _: args.yen > 10_000, then=Review("Large.", approvers=2)
@@ -169,7 +191,7 @@ class SlackedOffice:
         return self.link_of(person).code
 
     def link_of(self, person):
-        return links.link_of(self.deployment.store, person.tenant, person.user)
+        return links.link_of(self.deployment, person.tenant, person.user)
 
     def linked(self, user, *groups, language="en"):
         person = self.person(user, *groups)

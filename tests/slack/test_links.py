@@ -1,5 +1,8 @@
 """A Slack account counts only once its owner has confirmed it, signed in to the console."""
 
+from dataclasses import replace
+from datetime import UTC, datetime
+
 import pytest
 
 from ringi.core.errors import Conflicting
@@ -14,7 +17,7 @@ def vera(world):
 
 
 def linked_accounts(world):
-    found = links.confirmed_links(world.deployment.store, TENANT)
+    found = links.confirmed_links(world.deployment, TENANT)
     return {member: link.user for member, link in found.items()}
 
 
@@ -90,3 +93,11 @@ def test_erasing_a_person_removes_their_link(world, alice, bob):
     erase_user(world.deployment, OPERATOR, "alice", "She has left.", None)
     assert not world.link_of(alice).revision
     assert linked_accounts(world) == {"BOB": "bob"}
+
+
+def test_after_a_restore_everyone_links_again(world, alice):
+    options = world.deployment.options.but(restored_at=datetime.fromtimestamp(world.now(), UTC))
+    restored = replace(world.deployment, options=options)
+    assert not links.confirmed_links(restored, TENANT)
+    links.begin(restored, alice, "en")
+    assert world.link_of(alice).is_under_way(world.now())

@@ -32,14 +32,15 @@ class Click(Value):
 
 def serve_click(workspace: Workspace, click: Click) -> None:
     store, ballot = workspace.deployment.store, click.ballot
-    link = confirmed_links(store, ballot.tenant).get(click.member_id)
+    link = confirmed_links(workspace.deployment, ballot.tenant).get(click.member_id)
     t = workspace.words_for(link)
     try:
         why_not = _vote(workspace, click, link, t)
     except Refused as refusal:
         key = f"problem.{refusal.code}"
         why_not = [t(key) if t.has(key) else prose(refusal.detail)]
-        why_not += [t("reply.vote_voided")] * ("vote_voided" in refusal.extra)
+        if "vote_voided" in refusal.extra:
+            why_not.append(t("reply.vote_voided"))
     # A refusal often means that the message is out of date.
     if approval := store.get(approval_key(ballot.tenant, ballot.approval_id)):
         update = RunUpdate(

@@ -49,6 +49,8 @@ class Presentation:
 
     approval: Approval
     standing: Standing
+    # How many earlier requests on its entity were rejected or sent back.
+    turned_down: int
     now: float
     url: str
     language: Language
@@ -62,17 +64,17 @@ class Presentation:
     def whole(
         self, call: list[JsonObject] | None, *, may_vote: bool, deputy_of: str | None
     ) -> Message:
-        """`call` is None if it is too long. The message then has its news, but no way to vote."""
+        """Without `call`, the message has its news but no way to vote."""
         t, approval = self.t, self.approval
         title = t("message.asks", tool=approval.call.tool) if may_vote else self._title
         shown = [{"type": "header", "text": blocks.plain(title)}]
-        shown += call or [blocks.section(t("message.too_long"))]
+        why_not = "message.repeats" if approval.repetition else "message.too_long"
+        shown += call or [blocks.section(t(why_not))]
         shown += blocks.sections(self._news())
         buttons = [blocks.button("open", t("message.open"), url=self.url)]
         if may_vote and call:
-            shown += [blocks.section(t("message.as_deputy", user=exact(deputy_of)))] * bool(
-                deputy_of
-            )
+            if deputy_of:
+                shown.append(blocks.section(t("message.as_deputy", user=exact(deputy_of))))
             shown.append(self._comment_box())
             buttons[:0] = map(self._button, get_args(Button))
         shown.append(blocks.actions(*buttons))
@@ -101,6 +103,8 @@ class Presentation:
         if progress.deciders.has_escalated(self.now):
             yield t("message.escalated", group=prose(progress.deciders.escalate_to or ""))
         yield t("message.missing", count=progress.missing, at=t.local(self.approval.expires_at))
+        if self.turned_down:
+            yield t("message.turned_down", count=self.turned_down)
         if self.standing.key_taken:
             yield t("message.key_taken")
         if pause := self.standing.pause:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 
 from pydantic import TypeAdapter
 
@@ -14,6 +15,7 @@ from ringi.entrypoints.slack.web_api import Gone, Message, Unfit, Wait
 from ringi.entrypoints.slack.words import Words
 from ringi.entrypoints.slack.workspace import Workspace
 from ringi.gate.approvals import votes
+from ringi.gate.approvals.earlier import earlier_than
 from ringi.gate.approvals.record import Approval, approval_key
 from ringi.gate.approvals.standings import read_standings
 from ringi.gate.deputies import acting_for, appointment_key
@@ -63,7 +65,7 @@ class _Delivery:
         self._deployment = deployment = workspace.deployment
         self._now, self._version = deployment.now(), len(approval.versions) - 1
         self._standing = read_standings(deployment, [approval])[approval.id]
-        self._links = confirmed_links(deployment.store, approval.call.tenant)
+        self._links = confirmed_links(deployment, approval.call.tenant)
 
     def serve(self, sent: list[SentMessage]) -> None:
         """Those who have no message come first, because the approval waits for them."""
@@ -133,7 +135,9 @@ class _Delivery:
                 try:
                     api.update(sent.place, message)
                 except Unfit:
-                    api.update(sent.place, shown.whole(None, may_vote=is_asked, deputy_of=None))
+                    api.update(
+                        sent.place, shown.link_only("asks" if is_asked else "no_longer", "too_long")
+                    )
                 sent = self._store(sent.but(shows=shows))
             expires_at = self._approval.expires_at
             if is_asked and self._approval.reminded and sent.reminded_of != expires_at:
@@ -158,10 +162,19 @@ class _Delivery:
         call = call_blocks(approval, sent.language)
         return shown.whole(call, may_vote=is_asked, deputy_of=principal.user if principal else None)
 
+    @cached_property
+    def _turned_down(self) -> int:
+        """A requester who confirms their own call is not told what others have asked for."""
+        if self._approval.status != "pending" or self._approval.current.requirement.by_requester:
+            return 0
+        earlier = earlier_than(self._deployment, self._approval)
+        return sum(each.status in votes.TURNED_DOWN.values() for each in earlier)
+
     def _presented(self, language: Language) -> Presentation:
         return Presentation(
             approval=self._approval,
             standing=self._standing,
+            turned_down=self._turned_down,
             now=self._now,
             url=approval_url(self._workspace.console_url, self._approval.id),
             language=language,

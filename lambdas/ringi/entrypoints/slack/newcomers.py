@@ -17,7 +17,7 @@ MOST_CAUGHT_UP = 20
 
 def update_person(workspace: Workspace, update: PersonUpdate) -> None:
     deployment, tenant, user = workspace.deployment, update.tenant, update.user
-    link = link_of(deployment.store, tenant, user)
+    link = link_of(deployment, tenant, user)
     t = workspace.words_for(link)
     if update.news == "slack.linked":
         _catch_up(workspace, tenant, user)
@@ -37,7 +37,7 @@ def update_person(workspace: Workspace, update: PersonUpdate) -> None:
 
 
 def _catch_up(workspace: Workspace, tenant: str, user: str) -> None:
-    link = link_of(workspace.deployment.store, tenant, user)
+    link = link_of(workspace.deployment, tenant, user)
     if not (link.confirmed_at and (person := workspace.person_behind(link))):
         return
     waiting = Inbox(workspace.deployment, person).page(

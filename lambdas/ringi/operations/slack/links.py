@@ -16,7 +16,7 @@ from ringi.core.errors import Conflicting
 from ringi.core.services import Services
 from ringi.core.settings import TENANT_PATTERN
 from ringi.core.storage.records import Key, Record, Table, partition
-from ringi.core.storage.store import Change, Delete, Store, retry_lost_races
+from ringi.core.storage.store import Change, Delete, retry_lost_races
 from ringi.wire.callers import Caller
 from ringi.wire.text import Language
 from ringi.wire.values import Value
@@ -63,20 +63,28 @@ def command_of(name_prefix: str) -> str:
     return f"/{name_prefix}"
 
 
-def link_of(store: Store, tenant: str, user: str) -> Link:
+def link_of(deployment: Services, tenant: str, user: str) -> Link:
     """A blank one if the person has none."""
-    return store.latest(Link(tenant=tenant, user=user))
+    return _unless_restored(deployment, deployment.store.latest(Link(tenant=tenant, user=user)))
 
 
-def confirmed_links(store: Store, tenant: str) -> dict[str, Link]:
+def confirmed_links(deployment: Services, tenant: str) -> dict[str, Link]:
     """By the id of the Slack account."""
-    links = store.query(Link, _links_in(tenant))
+    stored = deployment.store.query(Link, _links_in(tenant))
+    links = (_unless_restored(deployment, link) for link in stored)
     return {link.member.id: link for link in links if link.member and link.confirmed_at}
+
+
+def _unless_restored(deployment: Services, link: Link) -> Link:
+    """A backup may bring back a link that its owner has since removed."""
+    if link.confirmed_at and deployment.options.is_before_a_restore(link.confirmed_at):
+        return Link(tenant=link.tenant, user=link.user, revision=link.revision)
+    return link
 
 
 @retry_lost_races
 def begin(deployment: Services, caller: Caller, language: Language) -> None:
-    link = link_of(deployment.store, caller.tenant, caller.user)
+    link = link_of(deployment, caller.tenant, caller.user)
     if link.confirmed_at:
         return
     # Slack's request names no tenant, so the code does.
@@ -99,13 +107,13 @@ def awaiting(deployment: Services, code: str) -> Link | None:
 @retry_lost_races
 def confirm(deployment: Services, caller: Caller, member_id: str) -> None:
     """`member_id` is the Slack account that the person was shown."""
-    link, now = link_of(deployment.store, caller.tenant, caller.user), deployment.now()
+    link, now = link_of(deployment, caller.tenant, caller.user), deployment.now()
     is_as_shown = link.member is not None and link.member.id == member_id
     if is_as_shown and link.confirmed_at:
         return
     if not (is_as_shown and link.is_under_way(now)):
         raise Conflicting("link_expired", "The code has expired or was replaced. Get a new one.")
-    if member_id in confirmed_links(deployment.store, caller.tenant):
+    if member_id in confirmed_links(deployment, caller.tenant):
         raise Conflicting("link_taken", "That Slack account is linked to someone else.")
     linked = link.but(confirmed_at=now, code="")
     deployment.commit([linked, _event("slack.linked", caller, linked, now)])
@@ -114,7 +122,7 @@ def confirm(deployment: Services, caller: Caller, member_id: str) -> None:
 @retry_lost_races
 def unlink(deployment: Services, by: Caller, user: str) -> None:
     """`by` is the person, or an operator who erases them."""
-    link = link_of(deployment.store, by.tenant, user)
+    link = link_of(deployment, by.tenant, user)
     if not link.revision:
         return
     changes: list[Change] = [Delete(link.key())]

@@ -16,7 +16,7 @@ WATCHED: tuple[EventType, ...] = tuple(
     kind
     for kind in get_args(EventType)
     if (kind.startswith(("approval.", "effect.")) and kind not in _OF_NO_INTEREST)
-    or kind in ("call.refused", "run.ended", *_NEWCOMERS)
+    or kind in ("call.refused", "procedure.ended", "run.ended", *_NEWCOMERS)
 )
 
 

@@ -19,7 +19,7 @@ def _visit() -> Visit:
 
 def _show(visit: Visit, refusal: Refused | None = None) -> Html:
     deployment, caller = visit.asking
-    link = links.link_of(deployment.store, caller.tenant, caller.user)
+    link = links.link_of(deployment, caller.tenant, caller.user)
     command = links.command_of(deployment.wiring.name_prefix)
     return page(visit, "slack.html", refusal, link=link, command=command)
 
