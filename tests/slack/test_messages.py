@@ -11,13 +11,14 @@ from ringi import Agent, DefinitionError, Effect, Policy, Step, Toolbox, anyone,
 from ringi.core.settings import Options
 from ringi.definitions.catalog import Catalog
 from ringi.entrypoints.slack import blocks
-from ringi.entrypoints.slack.calls import MAX_CALL_BYTES, call_blocks, kept_out_of_slack
+from ringi.entrypoints.slack.calls import MAX_CALL_BYTES, call_blocks
 from ringi.entrypoints.slack.words import catalogue
 from ringi.gate import decisions
 from ringi.gate.calls.provenance import Provenance
 from ringi.gate.deputies import name_deputy
 from ringi.operations.erasure.users import erase_user
 from ringi.operations.slack import links
+from ringi.operations.slack.exclusions import kept_out_of_slack
 from ringi.wire.origins import Origin
 from tests.slack.loopback import ALL_BLOCKS, text_objects
 from tests.slack.office import OPERATOR

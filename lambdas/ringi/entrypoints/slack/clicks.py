@@ -6,13 +6,13 @@ from contextlib import suppress
 
 from ringi.core.errors import Refused
 from ringi.entrypoints.slack.blocks import prose
-from ringi.entrypoints.slack.calls import kept_out_of_slack
 from ringi.entrypoints.slack.messages import MAX_COMMENT, Ballot, Button, approval_url, notice
 from ringi.entrypoints.slack.web_api import SlackRefused, Wait
 from ringi.entrypoints.slack.words import Words
 from ringi.entrypoints.slack.workspace import Workspace
 from ringi.gate import decisions
 from ringi.gate.approvals.record import approval_key
+from ringi.operations.slack.exclusions import kept_out_of_slack
 from ringi.operations.slack.links import Link, confirmed_links
 from ringi.operations.slack.updates import RunUpdate, request_update
 from ringi.wire.values import Value

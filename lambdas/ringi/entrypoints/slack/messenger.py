@@ -8,17 +8,18 @@ from functools import cached_property
 from pydantic import TypeAdapter
 
 from ringi.core.audit_events import keyed_digest
-from ringi.entrypoints.slack.calls import call_blocks, kept_out_of_slack
+from ringi.entrypoints.slack.calls import call_blocks
 from ringi.entrypoints.slack.messages import Presentation, approval_url
 from ringi.entrypoints.slack.newcomers import update_person
 from ringi.entrypoints.slack.web_api import Gone, Message, Unfit, Wait
 from ringi.entrypoints.slack.words import Words
 from ringi.entrypoints.slack.workspace import Workspace
 from ringi.gate.approvals import votes
-from ringi.gate.approvals.earlier import earlier_than
+from ringi.gate.approvals.earlier import read_earlier
 from ringi.gate.approvals.record import Approval, approval_key
 from ringi.gate.approvals.standings import read_standings
 from ringi.gate.deputies import acting_for, appointment_key
+from ringi.operations.slack.exclusions import kept_out_of_slack
 from ringi.operations.slack.links import Link, confirmed_links
 from ringi.operations.slack.sent_messages import SentMessage, sent_in_run
 from ringi.operations.slack.updates import RunUpdate, Update
@@ -167,7 +168,7 @@ class _Delivery:
         """A requester who confirms their own call is not told what others have asked for."""
         if self._approval.status != "pending" or self._approval.current.requirement.by_requester:
             return 0
-        earlier = earlier_than(self._deployment, self._approval)
+        earlier = read_earlier(self._deployment.store, [self._approval])[self._approval.id]
         return sum(each.status in votes.TURNED_DOWN.values() for each in earlier)
 
     def _presented(self, language: Language) -> Presentation:

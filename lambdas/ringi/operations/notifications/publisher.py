@@ -13,7 +13,6 @@ from ringi.core.errors import TryAgain
 from ringi.core.settings import NotificationWiring
 from ringi.definitions.agents import all_tools
 from ringi.gate.approvals.record import approval_key
-from ringi.gate.approvals.taken_keys import calls_of
 from ringi.gate.services import CallServices
 from ringi.loop.agent_run import AgentRun, agent_run_key
 from ringi.loop.conversation.turns import read_turn
@@ -27,6 +26,7 @@ from ringi.operations.notifications.messages import (
     detail_of,
     for_people,
 )
+from ringi.operations.slack.exclusions import kept_out_of_slack
 from ringi.operations.slack.updates import request_update, updates_after
 from ringi.wire.values import JsonObject
 
@@ -123,9 +123,7 @@ def _summary(deployment: CallServices, event: Event) -> JsonObject:
     if not approval or approval.call.run_id != event.trail:
         return {}
     # The topic may feed a Slack channel.
-    agents = deployment.catalog.agents.values()
-    private = {name for agent in agents for name in agent.policy.keep_out_of_slack}
-    if any(tool in private for tool, _ in calls_of(approval)):
+    if kept_out_of_slack(deployment.catalog, approval.agent, approval.call.tool):
         return {}
     words = approval.current.description
     return {"summary": words.summary.model_dump()} if words and words.summary else {}
