@@ -9,6 +9,7 @@ from ringi.entrypoints.console import sessions
 from ringi.entrypoints.console.cognito import Cognito
 from ringi.entrypoints.console.pages import (
     approval,
+    batch_decisions,
     chat,
     deputies,
     effects,
@@ -47,6 +48,7 @@ for pages in (
     deputies,
     inbox,
     approval,
+    batch_decisions,
     chat,
     toolboxes,
     runs,
