@@ -86,6 +86,18 @@ def test_a_batch_shows_each_call_and_returns_to_the_list(desk):
     assert done.rows == ids[2:]
 
 
+def test_a_batch_shows_what_an_approvals_own_page_would_warn_of(desk):
+    desk.decide(SECOND, [desk.request("refund", order="ORD-1")], "reject", comment="Paid by hand.")
+    again, rival = (desk.request("refund", order="ORD-1", yen=yen) for yen in (200, 300))
+    desk.decide(SECOND, [rival])
+    page = review(desk, [again])
+    assert "Paid by hand." in page.text and 'data-part="key-taken"' in page.source
+    assert "Taken by another call" in desk.open(APPROVER).text
+    desk.decide(SECOND, [again])
+    closed = desk.open(APPROVER, "/?status=approved").source
+    assert closed.count("badge is-conflict") == closed.count("badge is-created") == 1
+
+
 def test_a_batch_decides_only_what_it_showed(desk):
     edited = desk.request("sign", party="ACME", groups=["two"])
     taken, fine = (desk.request("refund", order=order) for order in ("ORD-1", "ORD-2"))
