@@ -2,6 +2,7 @@
 
 from ringi import Stage
 from ringi.testing import call
+from tests.procedures.company import Company, onboard
 from tests.routes.office import (
     APPROVER,
     FINANCE,
@@ -104,6 +105,14 @@ def test_a_new_request_shows_the_earlier_ones_with_their_comments(office):
 
     assert told(MORI) == [("rejected", "Not yours."), ("sent_back", "Attach the receipt.")]
     assert told(HANAKO) == [("sent_back", "Attach the receipt.")]
+
+
+def test_a_procedure_shows_the_earlier_requests_on_its_steps_once(sandbox):
+    desk = sandbox(Company().agent())
+    assert desk.send_back(onboard(desk), "Wrong start date.").calls[0].outcome == "sent_back"
+    [again], [other] = (desk.approvals(onboard(desk, employee)) for employee in ("E-7", "E-8"))
+    assert [each.votes[0].comment for each in again.earlier] == ["Wrong start date."]
+    assert not other.earlier
 
 
 def test_a_comment_from_someone_who_has_voted_is_refused_and_not_dropped(office):

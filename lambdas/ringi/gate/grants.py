@@ -8,7 +8,7 @@ from ringi.definitions.tools.arguments import Arguments
 from ringi.gate.approvals import events
 from ringi.gate.approvals.comments import comments_of
 from ringi.gate.approvals.descriptions import describe
-from ringi.gate.approvals.earlier import latest_on, note_requests
+from ringi.gate.approvals.earlier import note_requests, with_earlier
 from ringi.gate.approvals.holds import Approved
 from ringi.gate.approvals.record import Approval, Version, approval_key
 from ringi.gate.approvals.votes import satisfies
@@ -42,7 +42,7 @@ SENT_BACK = unsuccessful(
     "sent_back",
     "sent_back",
     "An approver sent this call back, and it did not run. Their comment says what to change. "
-    "Tell the user. It may be asked for again once that is done.",
+    "Tell the user. It may be asked for again with those changes.",
 )
 
 
@@ -289,11 +289,11 @@ def _ask(
         model_says=case.proposal.reason,
         untrusted_sources=case.proposal.untrusted_sources,
         provenance=case.proposal.provenance.get(call.ref.index),
-        earlier=latest_on(deployment, case.findings.effect, but_not=call.ref.id),
         digest_key=call.digest_key,
         created_at=now,
         expires_at=max(now, min(now + seconds, case.run.must_end_at)),
     )
+    approval = with_earlier(deployment.store, approval)
     return approval.with_its_stage_opened(case.run.must_end_at) if required.is_route else approval
 
 

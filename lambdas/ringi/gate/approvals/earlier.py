@@ -8,10 +8,12 @@ from ringi.core.services import Services
 from ringi.core.storage.records import Key, Record, Table, partition, position
 from ringi.core.storage.store import Store
 from ringi.gate.approvals.record import Approval, approval_key
+from ringi.gate.approvals.taken_keys import calls_of
 from ringi.gate.ledger.entities import folded
-from ringi.gate.ledger.keys import EffectKey
 
 MOST_SHOWN = 10
+# DynamoDB's limit for a transaction. The procedures of one reply can have more steps than this.
+_PER_COMMIT = 100
 
 
 class Request(Record):
@@ -28,9 +30,16 @@ class Request(Record):
         return Key(type(self), self.name, position(self.at, self.approval_id))
 
 
-def _requests_on(effect: EffectKey) -> str:
-    """Folded, so that another spelling of the entity cannot hide a rejection."""
-    return partition(effect.tenant, "requests", effect.operation, folded(effect.entity))
+def _lists_of(approval: Approval) -> set[str]:
+    """One for its entity or, for a procedure, for each step's.
+
+    The entity is folded, so that another spelling of it cannot hide a rejection.
+    """
+    return {
+        partition(effect.tenant, "requests", effect.operation, folded(effect.entity))
+        for _, effect in calls_of(approval)
+        if effect
+    }
 
 
 def note_requests(deployment: Services, approvals: Iterable[Approval]) -> None:
@@ -39,23 +48,27 @@ def note_requests(deployment: Services, approvals: Iterable[Approval]) -> None:
     If they are then not stored, the pointers lead nowhere, and readers pass them over.
     """
     pointers = [
-        Request(name=_requests_on(each.effect), approval_id=each.id, at=each.created_at)
+        Request(name=name, approval_id=each.id, at=each.created_at)
         for each in approvals
-        if each.effect
+        for name in sorted(_lists_of(each))
     ]
-    if pointers:
-        stored = deployment.store.read(each.key() for each in pointers)
-        if new := [each for each in pointers if not stored.get(each.key())]:
-            deployment.commit(new)
+    stored = deployment.store.read(each.key() for each in pointers)
+    new = [each for each in pointers if not stored.get(each.key())]
+    for first in range(0, len(new), _PER_COMMIT):
+        deployment.commit(new[first : first + _PER_COMMIT])
 
 
-def latest_on(deployment: Services, effect: EffectKey | None, but_not: str) -> tuple[str, ...]:
-    """The ids of the latest approvals of this operation and entity, newest first."""
-    if not effect:
-        return ()
-    pointers = deployment.store.query(Request, _requests_on(effect), back=True)
-    ids = dict.fromkeys(each.approval_id for each in itertools.islice(pointers, 2 * MOST_SHOWN))
-    return tuple(each for each in ids if each != but_not)[:MOST_SHOWN]
+def with_earlier(store: Store, approval: Approval) -> Approval:
+    """A new approval, with the ids of the latest ones of the same operation and entity."""
+    pointers = [
+        pointer
+        for name in _lists_of(approval)
+        for pointer in itertools.islice(store.query(Request, name, back=True), 2 * MOST_SHOWN)
+        if pointer.approval_id != approval.id
+    ]
+    pointers.sort(key=lambda pointer: pointer.key().sort, reverse=True)
+    ids = dict.fromkeys(pointer.approval_id for pointer in pointers)
+    return approval.but(earlier=tuple(ids)[:MOST_SHOWN])
 
 
 def read_earlier(store: Store, approvals: Sequence[Approval]) -> dict[str, list[Approval]]:
