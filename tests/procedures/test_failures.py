@@ -100,6 +100,7 @@ def test_a_step_that_replayed_an_earlier_effect_is_not_undone(sandbox, when):
     run = desk.approve(run or onboard(desk))
     assert (outcomes(run), left(desk)) == (["replayed", "undone", "error"], [])
     assert company.done == ["create_account", "grant_licence", "revoke_licence"]
+    assert (run.calls[0].steps[0].undo, run.calls[0].steps[0].left) == (None, False)
 
 
 def test_a_replayed_step_that_has_since_been_undone_is_stale(sandbox):
