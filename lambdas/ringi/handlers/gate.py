@@ -6,8 +6,8 @@ from ringi.core.telemetry import logger
 from ringi.gate.procedures.waits import park_run
 from ringi.handlers.deployment import current
 from ringi.handlers.step_handler import step_handler
+from ringi.loop.steps.gate_step import gate
 from ringi.loop.steps.payloads import GateEvent
-from ringi.loop.steps.states import gate
 from ringi.wire.values import JsonObject
 
 

@@ -18,6 +18,7 @@ from ringi.gate.procedures.waits import park_run
 from ringi.gate.worker.deliveries import serve_call
 from ringi.handlers.deployment import Deployment
 from ringi.loop.agent_run import AgentRun, agent_run_key
+from ringi.loop.steps.gate_step import gate
 from ringi.loop.steps.payloads import (
     ChildItem,
     ConverseEvent,
@@ -38,7 +39,7 @@ from ringi.loop.steps.retries import (
     function_seconds,
     tool_retriers,
 )
-from ringi.loop.steps.states import converse, gate
+from ringi.loop.steps.states import converse
 from ringi.wire.values import JsonObject
 
 T = TypeVar("T")
