@@ -127,3 +127,11 @@ def test_only_a_write_may_be_accepted():
 def test_a_reference_is_a_short_printable_text(reference):
     with pytest.raises(DefinitionError):
         Accepted(reference)
+
+
+@pytest.mark.parametrize(("answer", "sent"), [(None, 0), (Accepted("T-0"), 0), (Failed(), 1)])
+def test_after_a_restore_only_an_explicit_failure_lets_it_be_sent(sandbox, answer, sent):
+    vendor = Vendor(lookup=True)
+    vendor.answer = answer
+    pay(sandbox(vendor.agent, restored_at="2020-01-01T00:00:00Z"))
+    assert len(vendor.sent) == sent

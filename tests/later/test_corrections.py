@@ -9,6 +9,7 @@ from ringi.core.audit_events import read_trail
 from ringi.core.identity import Bearer
 from tests.later.api import operator, request
 from tests.later.vendor import Vendor, lose_the_answer, pay, receipt
+from tests.procedures.company import Company, accept
 
 DID_NOT = {"happened": False}
 
@@ -189,3 +190,15 @@ def test_a_new_result_leaves_open_the_question_of_whether_it_happened(desk, vend
         desk.settle(vendor.sent[0], happened=False)
     effect = post("omar", "correction", **did(receipt_id="R-2"))
     assert effect["contradiction"] and effect["proposed_correction"]
+
+
+def test_an_outcome_that_a_procedure_went_on_from_is_final(sandbox):
+    company = Company()
+    company.faults["grant_licence"] = accept
+    desk = sandbox(company.toolbox())
+    desk.approve(desk.call("onboard", {"employee": "E-7"}))
+    desk.settle("PO-1", happened=False)
+    [licence] = [each for each in desk.effects() if each.state == "failed"]
+    body = {"happened": True, "result": "L-1", "reason": "It came after all."}
+    answer = request(desk, operator("olga"), "POST", f"/v1/effects/{licence.id}/correction", body)
+    assert answer[1]["code"] == "acted_on"
