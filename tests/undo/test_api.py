@@ -39,5 +39,9 @@ def test_a_later_turn_hears_that_an_operator_has_undone_the_effect(lab):
 
 def test_a_toolbox_does_not_offer_an_undo_that_it_does_not_list(lab):
     customer = lab.user("customer-1")
+    (box,) = (each for each in customer.read("/v1/toolboxes")["items"] if each["name"] == "box")
+    assert [each["name"] for each in box["tools"]] == ["refund"]
+    used = [(each["name"], each["approval_required"]) for each in box["used_tools"]]
+    assert used == [("charge_back", True)]
     call = {"toolbox": "box", "tool": "charge_back", "arguments": {"order": "ORD-1", "yen": 5}}
     assert customer.post("/v1/calls", json=call).json()["code"] == "unknown_tool"

@@ -80,6 +80,8 @@ class PauseView(BaseModel):
 
 
 def _tool_view(policy: Policy, tool: AnyTool, pause: Pause, circuit: CircuitState) -> ToolView:
+    # As an undo it then waits for an approver, and as a step it takes its procedure's gate.
+    is_unlisted_write = bool(tool.effect) and tool.name not in policy.unattended
     return ToolView(
         name=tool.name,
         description=tool.description,
@@ -87,7 +89,7 @@ def _tool_view(policy: Policy, tool: AnyTool, pause: Pause, circuit: CircuitStat
         writes=tool.effect is not None or isinstance(tool, Procedure),
         read_only=tool.changes_nothing and not tool.sends,
         sends=tool.sends,
-        approval_required=always_waits(policy, tool.name),
+        approval_required=always_waits(policy, tool.name) or is_unlisted_write,
         self_confirmed=tool.name in policy.self_confirmed,
         untrusted=tool.untrusted,
         paused=pause.paused,

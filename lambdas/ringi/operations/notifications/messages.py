@@ -22,6 +22,7 @@ TYPES: dict[EventType, str] = {
     "effect.contradicted": "effect.contradicted",
     "effect.correction_proposed": "effect.correction_proposed",
     "effect.corrected": "effect.corrected",
+    "effect.undone": "effect.undone",
     "effect.done": "effect.settled",
     "effect.failed": "effect.settled",
     "procedure.needs_operator": "procedure.needs_operator",
