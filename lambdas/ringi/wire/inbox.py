@@ -28,9 +28,9 @@ class DecisionResult(ResponseBody):
     """What came of one decision of a batch."""
 
     id: str
-    ok: bool = Field(description="Whether the decision is recorded.")
+    ok: bool = Field(description="It is recorded, or the call was already decided this way.")
     status: Extensible[ApprovalStatus] | None = Field(
-        default=None, description="If it is recorded: the approval's status afterwards."
+        default=None, description="If `ok`: the approval's status afterwards."
     )
-    code: str | None = Field(default=None, description="If it is not: the problem's code.")
+    code: str | None = Field(default=None, description="If not: the problem's code.")
     detail: str | None = None
