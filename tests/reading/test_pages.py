@@ -119,8 +119,9 @@ def test_ringi_has_japanese_for_each_of_its_codes():
     problems = {code for codes in PROBLEM_CODES.values() for code in get_args(codes)}
     assert problems <= words["problem"].keys() | words["refusal"].keys()
     assert set(get_args(Kind)) <= words["tampering"].keys()
-    # These two are stored with their Japanese.
-    assert set(get_args(ReasonCode)) - {"rule", "procedure_resumed"} <= reasons._JAPANESE.keys()
+    # These are stored with their Japanese.
+    stored = {"rule", "procedure_resumed", "step_approval", "target_from_text"}
+    assert set(get_args(ReasonCode)) - stored <= reasons._JAPANESE.keys()
     assert {each for each in get_args(Outcome) if not has_japanese(each)} == {"denied", "error"}
     # A rule writes the message of the first. The others have outcomes of their own.
     others = {"denied_by_rule", "approval_expired", "outcome_unknown", *get_args(Outcome)}
