@@ -88,4 +88,5 @@ def test_no_request_gives_a_server_error_or_a_response_off_its_schema(example, t
         if "get" in paths[path]
         and not any(re.match(f"GET {re.sub('{.*?}', '[^/?]+', path)}(\\?|$)", a) for a in answered)
     }
-    assert never_read == set()
+    # This stack has no procedure. tests/console/test_procedures.py reads one.
+    assert never_read <= {"/v1/procedures/{call_id}"}

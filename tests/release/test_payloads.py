@@ -41,9 +41,10 @@ def test_a_pinned_payload_parses_and_keeps_every_field(file, kind):
 
 
 def test_the_events_that_only_the_definition_builds_parse():
-    """Every release's definition so far sends these fields, and no others."""
+    """Every release's definition so far sends these fields. Only one with a procedure adds any."""
     position = {"run": f"tenant-a/{'0' * 32}", "step": 1}
-    assert GateEvent.model_validate(position).model_dump() == position | {"token": None}
+    defaults = {"token": None, "procedures": False, "receipt": None}
+    assert GateEvent.model_validate(position).model_dump() == position | defaults
     assert GateEvent.model_validate(position | {"token": "t"}).token == "t"
     step = {"agent": "a", "execution": "e", "started": "2026-01-01T00:00:00.000Z"}
     step |= {"first": False, "state": position}
