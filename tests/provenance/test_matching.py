@@ -138,7 +138,7 @@ def test_no_proper_part_of_a_typed_identifier_is_whole():
         ({"text": '{"account": "ACC-1234"}'}, "ACC-1234", True),
         ("The account is ACC-1234.", "ACC-1234", True),
         ("The payee is acme holdings.", "acme", False),
-        ("Payees:\nacme holdings\n", "acme holdings", True),
+        ("Payees:\nacme holdings\n", "acme holdings", False),
     ],
 )
 def test_a_trusted_result_vouches_for_whole_values(result, value, whole):

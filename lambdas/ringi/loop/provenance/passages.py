@@ -56,9 +56,7 @@ class Passage:
         """A trusted result holds a value as a field. One that is all text can also state it."""
         if self.has_field(datum) or not isinstance(self.content, str):
             return self.has_field(datum)
-        # Nothing shows where a name ends in a sentence, so a name must be a line of its own.
-        if datum.spelled in map(str.strip, self.content.splitlines()):
-            return True
+        # Nothing shows where a name ends in a text, so a name must be a field.
         return bool(datum.is_identifier or datum.moment) and self.states(datum, any_case=False)
 
     def mentions(self, datum: Datum) -> bool:
