@@ -99,7 +99,7 @@ lock: $(BIN)/uv
 	$(COMPILE) --extra cli -c requirements-dev.txt -o requirements.txt
 	echo "-e ." >> requirements.txt
 	$(COMPILE) -c requirements-dev.txt -o $(LOCKS)/core.txt
-	for extra in mcp slack web; do $(COMPILE) --extra $$extra -c requirements-dev.txt | grep -vxFf $(LOCKS)/core.txt > $(LOCKS)/$$extra.txt; done
+	for extra in cedar mcp slack web; do $(COMPILE) --extra $$extra -c requirements-dev.txt | grep -vxFf $(LOCKS)/core.txt > $(LOCKS)/$$extra.txt; done
 	$(COMPILE) --extra front -c requirements-dev.txt -o $(LOCKS)/front.txt
 	$(subst pyproject.toml,tests/mcp_servers/requirements.in,$(COMPILE)) -o tests/mcp_servers/requirements.txt
 	$(subst pyproject.toml,benchmarks/dojo/requirements.in,$(COMPILE)) -c requirements-dev.txt -o benchmarks/dojo/requirements.txt

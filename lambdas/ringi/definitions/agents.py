@@ -1,18 +1,20 @@
 """An agent: instructions, tools and a policy, checked against each other at import."""
 
+import os
 import pkgutil
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from pydantic import BaseModel
 
 from ringi.core.errors import DefinitionError
 from ringi.core.settings import MODEL_ID_PATTERN
 from ringi.definitions.answer_tool import answer_tool
+from ringi.definitions.cedar.files import text_of
 from ringi.definitions.delegation_tools import delegate, planner
 from ringi.definitions.field_checks import (
     require_flag,
@@ -28,6 +30,10 @@ from ringi.definitions.tools.model_spec import model_spec
 from ringi.definitions.tools.signatures import is_model
 from ringi.definitions.tools.tool import AnyTool, Tool
 from ringi.definitions.tools.undo_arguments import check_undo
+
+if TYPE_CHECKING:
+    from ringi.definitions.cedar.sets import CedarSet, Origin
+    from ringi.definitions.cedar.vocabulary import Vocabulary
 
 MAX_NAMES = 20
 # In one deployment. Each tool has a function, and a CloudFormation stack holds 500 resources.
@@ -76,7 +82,9 @@ class Agent:
             check_undo(tool)
         _check_approvals(self)
         _check_policy(self)
+        object.__setattr__(self, "policy", _with_cedar_parsed(self))
         _check_shared_tools(self)
+        _check_shared_cedar(self)
 
     @cached_property
     def _made_tools(self) -> list[AnyTool]:
@@ -123,6 +131,46 @@ def _with_external_writes_gated(policy: Policy, tools: Sequence[AnyTool]) -> Pol
     if not (writes := [tool.name for tool in external if tool.effect]):
         return policy
     return replace(policy, approval_required=[*policy.approval_required, *writes])
+
+
+def _with_cedar_parsed(agent: Agent) -> Policy:
+    if any(tool.facts for tool in reachable_tools(agent).values()):
+        # This checks the facts' types, which a tenant's rules may read even if none here does.
+        vocabulary_of([agent]).schema()
+    match cedar := agent.policy.cedar:
+        case None:
+            return agent.policy
+        case str():
+            text, source = cedar, f"The Cedar text of {agent.name}"
+        case os.PathLike():
+            text, source = text_of(agent.name, cedar), os.fspath(cedar)
+        case _:
+            text, source = cedar.text, cedar.source
+    return replace(agent.policy, cedar=cedar_set(text, agent, "cedar", source).validated())
+
+
+def cedar_set(
+    text: str, agent: Agent, origin: "Origin", source: str, among: Sequence[Agent] = ()
+) -> "CedarSet":
+    """Parse a set for the calls of `agent`. Its rules may also name the agents `among`."""
+    # Imported here, so that a deployment with no Cedar never loads it.
+    from ringi.definitions.cedar.sets import CedarSet
+
+    vocabulary = vocabulary_of([agent, *(other for other in among if other is not agent)])
+    return CedarSet(text, vocabulary, vocabulary.resources[0], origin, source)
+
+
+def vocabulary_of(agents: Sequence[Agent]) -> "Vocabulary":
+    """If two of the agents have a route of the same name, the first one's counts."""
+    from ringi.definitions.cedar.vocabulary import AGENT, TOOLBOX, Entity, Vocabulary
+
+    # A tool that `allowed_tools` leaves out is here too, so that its rules can stay.
+    tools = (t for each in agents for t in _with_those_used((*each.tools, *each._made_tools)))
+    return Vocabulary(
+        tools={tool.name: tool for tool in tools if not tool.is_final_answer},
+        routes={name: route for each in agents[::-1] for name, route in each.policy.routes.items()},
+        resources=[Entity(AGENT if each.has_model else TOOLBOX, each.name) for each in agents],
+    )
 
 
 def _times_listed(policy: Policy, name: str) -> int:
@@ -298,6 +346,21 @@ def _check_shared_tools(agent: Agent) -> None:
                     f"{agent.name} has a rule or a confirmation for {name}, but could have "
                     f"{holder.name} call it with neither. Give {holder.name} the same one, or "
                     "list the tool in its approval_required."
+                )
+
+
+def _check_shared_cedar(agent: Agent) -> None:
+    """Nor may a delegate be a way around the Cedar rules of the agent above it."""
+    if not (ours := agent.policy.cedar_set):
+        return
+    for holder in _tree(agent, ())[1:]:
+        shared = reachable_tools(agent).keys() & reachable_tools(holder).keys()
+        for name in sorted(shared - {*holder.policy.approval_required}):
+            if not ours.is_no_stricter_than(holder.policy.cedar_set, name):
+                raise DefinitionError(
+                    f"{agent.name} has Cedar rules for {name}, but could have {holder.name} call "
+                    f"it without them. Give {holder.name} the same rules, or list the tool in its "
+                    "approval_required."
                 )
 
 

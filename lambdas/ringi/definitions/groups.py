@@ -10,6 +10,7 @@ def reviews_of(agent: Agent) -> list[Review]:
     """Every review that a call of this agent could be put to."""
     effects = (tool.effect for tool in reachable_tools(agent).values() if tool.effect)
     outcomes = [*(rule.then for rule in agent.policy.rules), *(each.again for each in effects)]
+    outcomes += cedar.reviews.values() if (cedar := agent.policy.cedar_set) else ()
     return [each for each in outcomes if isinstance(each, Review)]
 
 
@@ -21,6 +22,7 @@ def named_groups(agents: Iterable[Agent]) -> list[str]:
     groups: set[str] = set()
     for agent in agents:
         groups.update(agent.groups)
+        groups.update(cedar.groups if (cedar := agent.policy.cedar_set) else ())
         groups.update(tool.approver_group for tool in reachable_tools(agent).values())
         groups.update(group for review in reviews_of(agent) for group in review.groups)
     return sorted(groups)

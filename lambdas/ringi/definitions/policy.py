@@ -1,9 +1,12 @@
 """A policy and its rules, as a developer declares them."""
 
+import os
+import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from datetime import timedelta
-from typing import Any, Generic
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Generic
 
 from ringi.core.errors import DefinitionError
 from ringi.definitions.field_checks import (
@@ -15,11 +18,16 @@ from ringi.definitions.field_checks import (
     require_type,
 )
 from ringi.definitions.limits import AmountCap, Rate, SpendCaps
+from ringi.definitions.policy_digests import digest_of
+from ringi.definitions.stages import Stage
 from ringi.definitions.tools.descriptions import require_words
 from ringi.definitions.tools.reviews import Review as Review
 from ringi.definitions.tools.tool import Args, Tool, anyone
 from ringi.wire.callers import Caller
 from ringi.wire.text import Text
+
+if TYPE_CHECKING:
+    from ringi.definitions.cedar.sets import CedarSet
 
 # With these, an execution stays inside Step Functions' 25,000 history events, even if each of its
 # tasks is retried three times.
@@ -47,8 +55,15 @@ class Rule(Generic[Args]):
     tool: Tool[Args, Any]
     when: Callable[[Args, Caller], bool] = field(kw_only=True)
     then: Review | Deny = field(kw_only=True)
+    # What the audit trail calls it. Otherwise that is its place in the list, as in `rules[2]`.
+    name: str | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
+        require_type(str, "a text", **given(name=self.name))
+        if self.name is not None and not re.fullmatch(r"\w[\w .-]{0,63}", self.name):
+            raise DefinitionError(
+                "A rule's name is 1 to 64 letters, digits, spaces, dots or hyphens."
+            )
         require_type(Tool, "the decorated function itself", tool=self.tool)
         require_type(Review | Deny, "Review(…) or Deny(…)", then=self.then)
         require_function(("args", "caller"), when=self.when)
@@ -76,6 +91,10 @@ class Policy:
     # Tools whose approvers get only a link in Slack, and cannot decide there.
     keep_out_of_slack: Sequence[str] = ()
     rules: Sequence[Rule[Any]] = ()
+    # Cedar rules, as text or as a file. In the policy of an agent, they are already parsed.
+    cedar: "str | os.PathLike[str] | CedarSet | None" = None
+    # The routes that a Cedar rule can ask for, as in `@review("route:large")`.
+    routes: Mapping[str, Sequence[Stage]] = field(default_factory=dict)
     # None takes the deployment's setting.
     approval_timeout: timedelta | None = None
     max_repeated_failures: int = 3
@@ -101,6 +120,18 @@ class Policy:
             each = {f"{name}[{tool!r}]": limit for tool, limit in getattr(self, name).items()}
             require_type(kind, f"{kind.__name__}(…)", **each)
         require_list(Rule, "Rule(…)", rules=self.rules)
+        names = [rule.name for rule in self.rules if rule.name]
+        if twice := [name for name in names if names.count(name) > 1]:
+            raise DefinitionError(f"The rule name {twice[0]!r} is used twice. Rename one.")
+        if not (self.cedar is None or hasattr(self.cedar, "opinion")):
+            require_type(str | os.PathLike, "Cedar text, or a Path", cedar=self.cedar)
+        if isinstance(self.cedar, str) and re.fullmatch(r"[^;\n]+\.cedar", self.cedar):
+            raise DefinitionError(f"cedar takes a file as a Path: Path({self.cedar!r}).")
+        require_type(Mapping, "a dict of lists of Stage(…), by name", routes=self.routes)
+        for name, route in self.routes.items():
+            require_type(str, "a dict by the route's name", routes=name)
+            require_list(Stage, "Stage(…)", **{f"routes[{name!r}]": route})
+            Review(name, route=route)
         if self.max_steps > MOST_STEPS or self.max_tool_calls > MOST_TOOL_CALLS:
             raise DefinitionError(
                 f"max_steps can be at most {MOST_STEPS}, and max_tool_calls {MOST_TOOL_CALLS}."
@@ -115,6 +146,19 @@ class Policy:
             keep_out_of_slack=self.keep_out_of_slack,
             **given(allowed_tools=self.allowed_tools),
         )
+
+    @property
+    def cedar_set(self) -> "CedarSet | None":
+        if isinstance(self.cedar, str | os.PathLike):
+            raise TypeError("Only the policy of an agent or a toolbox has its Cedar parsed")
+        return self.cedar
+
+    @cached_property
+    def digest(self) -> str:
+        """It covers every setting, the source files of the Python rules, and the Cedar text."""
+        parts = {each.name: getattr(self, each.name) for each in fields(self)}
+        parts["rules"] = [(rule.tool.name, rule.name, rule.when, rule.then) for rule in self.rules]
+        return digest_of(parts | {"cedar": self.cedar_set and self.cedar_set.digest})
 
     def allows(self, tool: str) -> bool:
         return self.allowed_tools is None or tool in self.allowed_tools

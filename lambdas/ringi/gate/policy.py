@@ -2,8 +2,8 @@
 
 import inspect
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, Literal
 
 from ringi.core.errors import ToolError
 from ringi.core.identity import APPROVERS
@@ -15,12 +15,16 @@ from ringi.gate.calls.provenance import Provenance, sentence_about
 from ringi.gate.calls.reports import Repetition
 from ringi.gate.calls.results import NOT_ALLOWED, Result, denied, errored
 from ringi.gate.requirements import RequiredStage, Requirement, combined
+from ringi.gate.rulings import Ruling
 from ringi.gate.services import CallServices
 from ringi.wire.approvals import Reason
 from ringi.wire.callers import Caller
 from ringi.wire.codes import RelayedCode
 from ringi.wire.text import japanese_of
-from ringi.wire.values import Json
+from ringi.wire.values import Json, JsonObject
+
+if TYPE_CHECKING:
+    from ringi.definitions.cedar.sets import CedarSet, Opinion
 
 # The source of untrusted text for a call to a toolbox.
 OUTSIDE_CALLER = "an outside caller"
@@ -28,6 +32,10 @@ _REPETITIONS: dict[Repetition, str] = {
     "again": "This has already been done to the same thing.",
     "redo": "This was done before, and a model or an outside caller then reversed it.",
 }
+_ASSERTED = Reason(
+    code="asserted_requester",
+    message="The requester's identity was stated, not verified. It could be an approver.",
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +48,12 @@ class Circumstances:
     # What the ledger said when the call was checked.
     repetition: Repetition | None = None
     provenance: Provenance = field(default_factory=Provenance)
+    # The tenant's Cedar sets. Each applies in addition to the deployed policy.
+    published: Sequence["CedarSet"] = ()
+    # What the tool's check told the rules. None until it has run.
+    facts: JsonObject | None = None
+    # For `context.system.now`. `judge` takes the present time if this is None.
+    now: float | None = None
 
 
 @dataclass(frozen=True)
@@ -54,6 +68,12 @@ class Permit:
     args: Arguments
     # None when nobody needs to agree.
     required: Requirement | None = None
+    # Every rule that had a part in the decision.
+    rules: tuple[str, ...] = ()
+    # Cedar rules read the check's facts, so the call must be judged again once it has them.
+    awaits_facts: bool = False
+    # The facts that the decision rests on. The call may run only while they still hold.
+    facts: JsonObject = field(default_factory=dict)
 
     @property
     def action(self) -> Literal["allow", "review"]:
@@ -65,15 +85,32 @@ class Denial:
     rule: str
     result: Result
     action: Literal["deny"] = "deny"
+    rules: tuple[str, ...] = ()
+
+
+def ruling_of(judged: Permit | Denial, policy: Policy, given: Circumstances) -> Ruling:
+    """`policy` is the agent's own, as it was declared."""
+    is_open = isinstance(judged, Permit) and judged.awaits_facts and not judged.required
+    return Ruling(
+        decision="check" if is_open else judged.action,
+        rules=judged.rules or (judged.rule,),
+        policy=policy.digest,
+        published=tuple(each.digest for each in given.published),
+    )
+
+
+def deployed_policy(deployment: CallServices, agent: str) -> Policy:
+    agents = deployment.catalog.agents
+    return agents[agent].policy if agent in agents else Policy()
 
 
 def judge(
     deployment: CallServices, agent: str, tool: str, arguments: Json, given: Circumstances
 ) -> Permit | Denial:
     """Evaluate a call under the deployed definitions, which may be newer than the call."""
-    catalog, options = deployment.catalog, deployment.options
-    policy = catalog.agents[agent].policy if agent in catalog.agents else Policy()
-    allowed = catalog.reachable_tool(agent, tool)
+    policy, options = deployed_policy(deployment, agent), deployment.options
+    allowed = deployment.catalog.reachable_tool(agent, tool)
+    given = replace(given, now=deployment.now()) if given.now is None else given
     return evaluate(policy, allowed, arguments, given, options.approvers_for_asserted)
 
 
@@ -91,6 +128,51 @@ def evaluate(
         args = validate(tool, arguments)
     except ToolError as error:
         return Denial("arguments", errored(RelayedCode(error.code), words_of(error)))
+    judged = _by_the_code(policy, tool, args, given, approvers_for_asserted)
+    for cedar in filter(None, (policy.cedar_set, *given.published)):
+        if isinstance(judged, Permit):
+            opinion = cedar.opinion(tool, args.own, given.caller, given.facts, given.now)
+            judged = _tightened(judged, opinion, tool, given, approvers_for_asserted)
+    return judged
+
+
+def _tightened(
+    permit: Permit,
+    opinion: "Opinion",
+    tool: AnyTool,
+    given: Circumstances,
+    approvers_for_asserted: int,
+) -> Permit | Denial:
+    """Add what a Cedar set asks for. Unlike a Python rule's route, it replaces no approver."""
+    if opinion.denial:
+        refusal = denied("denied_by_rule", opinion.denial)
+        return Denial(opinion.rules[0], refusal, rules=opinion.rules)
+    facts = {name: fact for name, fact in (given.facts or {}).items() if name in opinion.facts_read}
+    permit = replace(
+        permit,
+        rules=(*(permit.rules or (permit.rule,)), *opinion.rules),
+        awaits_facts=permit.awaits_facts or (given.facts is None and bool(opinion.facts_read)),
+        facts=permit.facts | facts,
+    )
+    if not (reviews := list(opinion.reviews)):
+        return permit
+    asserted = given.caller.identity == "asserted"
+    asked = Requirement(
+        stages=_stages(tool, reviews, approvers_for_asserted if asserted else 1),
+        reasons=(*map(_reason_for, reviews), *([_ASSERTED] if asserted else [])),
+    )
+    if permit.required:
+        return replace(permit, required=combined([permit.required, asked]))
+    return replace(permit, rule=opinion.rules[0], required=asked)
+
+
+def _by_the_code(
+    policy: Policy,
+    tool: AnyTool,
+    args: Arguments,
+    given: Circumstances,
+    approvers_for_asserted: int,
+) -> Permit | Denial:
     reviews = _matching_reviews(policy, tool, args, given.caller)
     if isinstance(reviews, Denial):
         return reviews
@@ -101,6 +183,8 @@ def evaluate(
     # The rule that asks for the most people decides, and otherwise the first reason.
     strictest = max(reviews, key=lambda name: _people_asked(reviews[name]), default=None)
     rule = strictest or _gate_of(policy, tool.name) or reasons[0].code
+    others = (reason.code for reason in reasons if reason.code not in ("rule", "human_approval"))
+    rules = tuple(dict.fromkeys(filter(None, (_gate_of(policy, tool.name), *reviews, *others))))
     if tool.is_plan:
         # A plan authorises no write, so its requester may confirm it.
         required = Requirement(
@@ -108,12 +192,11 @@ def evaluate(
             or_requester=True,
             reasons=tuple(reasons),
         )
-        return Permit(rule, args, required)
+        return Permit(rule, args, required, rules)
 
     asserted = given.caller.identity == "asserted"
     if asserted:
-        message = "The requester's identity was stated, not verified. It could be an approver."
-        reasons.append(Reason(code="asserted_requester", message=message))
+        reasons.append(_ASSERTED)
     # A service has no person behind it who could confirm.
     can_confirm = not asserted and given.caller.identity != "service"
     by_requester = tool.name in policy.self_confirmed and not reviews and can_confirm
@@ -124,7 +207,7 @@ def evaluate(
         by_requester=by_requester,
         reasons=tuple(reasons),
     )
-    return Permit(rule, args, required)
+    return Permit(rule, args, required, rules)
 
 
 def _stages(tool: AnyTool, reviews: list[Review], fewest: int) -> tuple[RequiredStage, ...]:
@@ -159,6 +242,7 @@ def always_waits(policy: Policy, tool: str) -> bool:
 def may_need_a_grant(policy: Policy, tool: AnyTool) -> bool:
     """Whether any call of the tool can ever wait at the gate."""
     ruled = any(rule.tool is tool for rule in policy.rules) or tool.is_plan
+    ruled = ruled or bool(policy.cedar_set and policy.cedar_set.may_hold(tool))
     writes = bool(tool.effect) or isinstance(tool, Procedure)
     return writes or tool.sends or ruled or always_waits(policy, tool.name)
 
@@ -171,10 +255,7 @@ def _gate_of(policy: Policy, tool: str) -> str | None:
 def _reasons(
     policy: Policy, tool: AnyTool, args: Arguments, given: Circumstances, reviews: list[Review]
 ) -> list[Reason]:
-    reasons = [
-        Reason(code="rule", message=str(review.reason), message_ja=japanese_of(review.reason))
-        for review in reviews
-    ]
+    reasons = [_reason_for(review) for review in reviews]
     if always_waits(policy, tool.name):
         reasons.insert(0, Reason(code="human_approval", message=f"{tool.name} needs approval."))
     elif tool.effect and tool.name not in policy.unattended:
@@ -191,6 +272,10 @@ def _reasons(
         message = "An earlier plan for this request was rejected, or was not confirmed in time."
         reasons.append(Reason(code="plan_turned_down", message=message))
     return reasons
+
+
+def _reason_for(review: Review) -> Reason:
+    return Reason(code="rule", message=str(review.reason), message_ja=japanese_of(review.reason))
 
 
 def _why_text_may_have_steered_it(given: Circumstances) -> Reason | None:
@@ -216,7 +301,7 @@ def _matching_reviews(
     for number, rule in enumerate(policy.rules):
         if rule.tool is not tool:
             continue
-        name, outcome = f"rules[{number}]", _apply(rule, args, caller)
+        name, outcome = rule.name or f"rules[{number}]", _apply(rule, args, caller)
         if isinstance(outcome, Deny):
             return Denial(name, denied("denied_by_rule", outcome.reason))
         if outcome:

@@ -42,6 +42,7 @@ class Declared(TypedDict, total=False):
     read_only: bool
     trusted: bool
     targets: Sequence[str]
+    facts: type[BaseModel]
     effect: Effect
     check: Check
     sends: bool
@@ -119,6 +120,7 @@ def external_tool_fields(
         untrusted=not declared.get("trusted"),
         trusted=declared.get("trusted", False),
         targets=declared.get("targets", ()),
+        facts=declared.get("facts"),
         sends=declared.get("sends", False),
         read_only=declared.get("read_only", False),
         approver_group=declared.get("approver_group", APPROVERS),

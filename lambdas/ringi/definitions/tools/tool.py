@@ -91,6 +91,8 @@ class Checked:
     version: str | int | None = None
     # For each stage of a route that has no group: the user names of those who may decide it.
     people: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    # For a tool that declares `facts`: an instance of that model, or its fields by name.
+    facts: BaseModel | Mapping[str, Any] | None = None
 
 
 Check = Callable[[Any, Call], Checked | Awaitable[Checked | None] | None]
@@ -213,6 +215,7 @@ class Tool(Generic[Args, Output]):
     may_accept: bool = False
     trusted: bool = False
     targets: Sequence[str] = ()
+    facts: type[BaseModel] | None = None
     summary: Summary | None = None
     labels: Labels = field(default_factory=dict)
     units: Labels = field(default_factory=dict)
@@ -256,6 +259,10 @@ class Tool(Generic[Args, Output]):
                 f"Choose one of: {', '.join(self.argument_names)}."
             )
         self._check_trust()
+        if self.facts is not None and not is_model(self.facts):
+            raise DefinitionError(f"The facts of {name} must be a pydantic model's class.")
+        if self.facts and (not self.declares_check or self.check is anyone):
+            raise DefinitionError(f"{name} has facts, so its check must return Checked(facts=…).")
         if self.may_accept and not effect:
             raise DefinitionError(f"{name} may return Accepted, so give it an Effect to settle.")
         aliases = [each.alias for each in self.input.model_fields.values()]
@@ -353,6 +360,7 @@ def tool(
     untrusted: bool = False,
     trusted: bool = False,
     targets: Sequence[str] = (),
+    facts: type[BaseModel] | None = None,
     sends: bool = False,
     read_only: bool = False,
     summary: Summary | None = None,
@@ -365,7 +373,7 @@ def tool(
     no part of it. `sends` says that its arguments leave the company, and `targets` which of them
     name who or what it acts on. `read_only` lets Ringi run it again after a crash.
     `timeout` covers the check and the function together. `summary`, `labels` and `units` put a
-    call into words for its approver.
+    call into words for its approver. `facts` is the model of what its check tells Cedar rules.
     """
     if bare:
         raise DefinitionError("Write @tool() with its brackets, and name each of its options.")
@@ -389,6 +397,7 @@ def tool(
             untrusted=untrusted,
             trusted=trusted,
             targets=targets,
+            facts=facts,
             sends=sends,
             read_only=read_only,
             summary=summary,

@@ -1,0 +1,1 @@
+"""Cedar policy sets. Only `engine.py` and `sets.py` load cedarpy, so import those two late."""

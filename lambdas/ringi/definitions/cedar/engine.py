@@ -1,0 +1,98 @@
+"""Cedar itself: parse, validate and evaluate."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import asdict
+
+import cedarpy
+
+from ringi.definitions.cedar.statements import Problem, Statement
+from ringi.definitions.cedar.vocabulary import ACTION, GROUP, USER, Entity
+from ringi.wire.values import JsonObject
+
+_CUT_SHORT = "unexpected end of input"
+
+
+def parsed(statement: Statement) -> JsonObject | Problem:
+    """The statement in Cedar's JSON form."""
+    try:
+        policies = json.loads(cedarpy.policies_to_json_str(statement.text))["staticPolicies"]
+    except ValueError as error:
+        advice = " Check its brackets, and end it with a semicolon." * (_CUT_SHORT in str(error))
+        return Problem(_line_of_the_fault(statement), f"Cedar cannot parse this: {error}.{advice}")
+    if len(policies) != 1:
+        return Problem(statement.line, "This is a template. Write its principal and resource out.")
+    policy: JsonObject = policies.popitem()[1]
+    return policy
+
+
+def _line_of_the_fault(statement: Statement) -> int:
+    """Search for the shortest beginning of the statement that no ending could make valid."""
+    lines = statement.text.split("\n")
+    valid, faulty = 0, len(lines)
+    while faulty - valid > 1:
+        middle = (valid + faulty) // 2
+        try:
+            cedarpy.policies_to_json_str("\n".join(lines[:middle]))
+        except ValueError as error:
+            if _CUT_SHORT not in str(error):
+                faulty = middle
+                continue
+        valid = middle
+    return statement.line + faulty - 1
+
+
+def type_errors(statements: Sequence[Statement], schema: str) -> dict[int, Problem]:
+    """The first error of each statement that does not fit the schema, by its place in the list."""
+    problems: dict[int, Problem] = {}
+    for error in cedarpy.validate_policies(_joined(statements), schema).errors:
+        if not error.policy_id:
+            raise ValueError(f"Cedar refused the generated schema: {error.error}")
+        statement = statements[number := _number(error.policy_id)]
+        message = re.sub(r"^for policy `\w+`, ", "", error.error)
+        named = re.search(r'([\w-]+)"?\]?`', message)
+        line = statement.line_of(named[1]) if named else statement.line
+        advice = " Test for it first, with `has`." * ("optional attribute" in message)
+        problems.setdefault(number, Problem(line, f"{message[:1].upper()}{message[1:]}.{advice}"))
+    return problems
+
+
+class Program:
+    """Statements that all permit or all forbid, parsed once.
+
+    The two kinds are kept apart because Cedar lists no `permit` once a `forbid` has matched.
+    """
+
+    def __init__(self, statements: Sequence[Statement]) -> None:
+        self._policies = cedarpy.PolicySet.from_str(_joined(statements))
+        self._count = len(statements)
+
+    def run(
+        self, user: JsonObject, groups: Sequence[str], tool: str, on: Entity, context: JsonObject
+    ) -> tuple[list[int], list[int]]:
+        """The places of the statements that match, and of those that could not be evaluated."""
+        principal = {"type": USER, "id": user["id"]}
+        parents = [{"type": GROUP, "id": group} for group in groups]
+        request = {
+            "principal": principal,
+            "action": {"type": ACTION, "id": tool},
+            "resource": asdict(on),
+            "context": context,
+        }
+        entities = [{"uid": principal, "attrs": user, "parents": parents}]
+        result = cedarpy.is_authorized(request, self._policies, entities)
+        errors = result.diagnostics.errors
+        named = [re.match(r"error while evaluating policy `(\w+)`", error) for error in errors]
+        if result.decision is cedarpy.Decision.NoDecision or not all(named):
+            return [], list(range(self._count))
+        failed = sorted(_number(each[1]) for each in named if each)
+        return sorted(map(_number, result.diagnostics.reasons)), failed
+
+
+def _joined(statements: Sequence[Statement]) -> str:
+    return "\n".join(statement.text for statement in statements)
+
+
+def _number(policy_id: str) -> int:
+    return int(policy_id.removeprefix("policy"))
