@@ -22,6 +22,7 @@ EventType = Literal[
     "run.requested",
     "run.ended",
     "policy.decided",
+    "policy.rejudged",
     "call.refused",
     "limit.reached",
     "breaker.opened",

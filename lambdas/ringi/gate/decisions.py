@@ -104,6 +104,15 @@ def _judge_edit(
     deployment: GateServices, caller: Caller, approval: Approval, arguments: JsonObject | None
 ) -> Permit | Denial:
     votes.require_editor(approval, caller)
+    return _judge_again(deployment, approval, arguments, facts=None)
+
+
+def _judge_again(
+    deployment: GateServices,
+    approval: Approval,
+    arguments: JsonObject | None,
+    facts: JsonObject | None,
+) -> Permit | Denial:
     reasons = approval.current.requirement.reasons
     given = Circumstances(
         caller=approval.requester,
@@ -111,6 +120,7 @@ def _judge_edit(
         provenance=approval.provenance or Provenance(),
         plan_turned_down=any(reason.code == "plan_turned_down" for reason in reasons),
         repetition=approval.repetition,
+        facts=facts,
     )
     return judge(deployment, approval.agent, approval.call.tool, arguments, given)
 
@@ -196,7 +206,12 @@ def _checked_edit(deployment: GateServices, approval: Approval, judged: Permit |
     effect, version = approval.effect, checked.version
     if effect and version is not None and not effect.was_checked_at(version):
         raise Conflicting("stale", "What the call acts on has changed since it was proposed.")
+    if judged.awaits_facts:
+        judged = _judge_again(deployment, approval, arguments, checked.facts)
+        if isinstance(judged, Denial):
+            raise _refused_edit(judged.result)
     return Version(
+        facts=checked.facts,
         arguments=judged.args.canonical,
         preview=checked.preview,
         description=describe(tool, judged.args, checked.preview),

@@ -24,14 +24,16 @@ from ringi.gate.calls.results import (
     watched,
 )
 from ringi.gate.limits.breakers import Circuit
-from ringi.gate.policy import Denial, judge
+from ringi.gate.policy import Denial, Permit, deployed_policy, judge, ruling_of
 from ringi.gate.proposals import circumstances_of
 from ringi.gate.requirements import Requirement, combined
 from ringi.gate.routes import staffed, why_impassable
+from ringi.gate.rulings import Ruling
 from ringi.gate.runs.record import Run, referenced_run
 from ringi.gate.services import CallServices
 from ringi.gate.undos import announce_undo
 from ringi.wire.approvals import Reason
+from ringi.wire.values import JsonObject
 
 # How long a grant outlives its approval's expiry. An approved call may have to queue behind the
 # other writes of its step.
@@ -153,15 +155,18 @@ def pass_gate(
             working_until=working_until,
             waited_until=waited_until,
         )
-        match call if call.grant else _next_for(deployment, case, now):
+        following, ruling = (call, call.ruling) if call.grant else _next_for(deployment, case, now)
+        match following:
             case CallRecord() as ready:
-                granted.append(ready)
+                granted.append(ready.but(ruling=ruling))
             case Approval() as approval:
                 pending.append(approval)
                 if not approval.revision:
                     changes += [approval, events.requested(approval, now)]
+                    if rejudged := call.rejudged(ruling, "checked", now):
+                        changes += [call.but(ruling=ruling), *rejudged]
             case Result() as refusal:
-                changes += _refuse(case, refusal, now)
+                changes += [*_refuse(case, refusal, now), *call.rejudged(ruling, "final", now)]
 
     approved = {
         call.ref: Approved(call, reports[call.ref], decided, found.latest(_circuit_of(call.ref)))
@@ -176,7 +181,9 @@ def pass_gate(
         changes += [call.but(held=True) for call in held if not call.held]
     elif not pending:
         granted = [approved[c.ref].released() if c.ref in approved else c for c in granted]
-        changes += [call for call in granted if call != found.get(call.key())]
+        for call in granted:
+            if (before := found.get(call.key())) and call != before:
+                changes += [call, *before.rejudged(call.ruling, "final", now)]
     if changes or held_until != run.held_until:
         note_requests(deployment, (each for each in pending if not each.revision))
         deployment.commit([waiting_for(deployment, run, pending, held_until), *changes])
@@ -205,27 +212,49 @@ def waiting_for(
     )
 
 
-def _next_for(deployment: CallServices, case: _Case, now: float) -> CallRecord | Approval | Result:
-    """The call with its grant, the approval that it waits for, or its refusal."""
-    call, approval = case.call, case.approval
-    if approval:
-        match approval.status_at(now):
-            case "pending":
-                return approval
-            case "rejected":
-                message = "An approver rejected this call. It did not run."
-                comment = approval.votes[-1].comment
-                return unsuccessful("rejected", "rejected", message).but(comment=comment)
-            case "sent_back":
-                return SENT_BACK.but(comment=approval.votes[-1].comment)
-            case "expired" | "withdrawn":
-                message = "Nobody approved this call in time. It did not run."
-                return unsuccessful("expired", "approval_expired", message)
+def _next_for(
+    deployment: CallServices, case: _Case, now: float
+) -> tuple[CallRecord | Approval | Result, Ruling | None]:
+    """The call with its grant, the approval that it waits for, or its refusal.
 
+    With it comes the policy's ruling, if the call was judged again.
+    """
+    call, approval = case.call, case.approval
+    if approval and (unapproved := _unless_approved(approval, now)):
+        return unapproved, None
     arguments = approval.current.arguments if approval else call.arguments
+    edit = approval.current if approval and len(approval.versions) > 1 else None
     given = circumstances_of(case.run, case.proposal, call.ref.index)
-    given = replace(given, repetition=case.findings.repetition)
+    given = replace(given, repetition=case.findings.repetition, facts=(edit or case.findings).facts)
     judged = judge(deployment, call.agent, call.ref.tool, arguments, given)
+    ruling = ruling_of(judged, deployed_policy(deployment, call.agent), given)
+    return _as_judged(deployment, case, arguments, judged, now), ruling
+
+
+def _unless_approved(approval: Approval, now: float) -> Approval | Result | None:
+    match approval.status_at(now):
+        case "pending":
+            return approval
+        case "rejected":
+            message = "An approver rejected this call. It did not run."
+            comment = approval.votes[-1].comment
+            return unsuccessful("rejected", "rejected", message).but(comment=comment)
+        case "sent_back":
+            return SENT_BACK.but(comment=approval.votes[-1].comment)
+        case "expired" | "withdrawn":
+            message = "Nobody approved this call in time. It did not run."
+            return unsuccessful("expired", "approval_expired", message)
+    return None
+
+
+def _as_judged(
+    deployment: CallServices,
+    case: _Case,
+    arguments: JsonObject,
+    judged: Permit | Denial,
+    now: float,
+) -> CallRecord | Approval | Result:
+    call, approval = case.call, case.approval
     if isinstance(judged, Denial):
         return judged.result if judged.result.outcome == "denied" else DEFINITION_CHANGED
     if judged.args.canonical != arguments:
@@ -241,13 +270,14 @@ def _next_for(deployment: CallServices, case: _Case, now: float) -> CallRecord |
             approved_digest=approval.call_digest(),
             edited=arguments != call.arguments,
             comment=comments_of(approval),
+            facts=judged.facts,
         )
         return announce_undo(deployment, call) or call.but(arguments=arguments, grant=grant)
     if required := _requirement(deployment, case, judged.required):
         return why_impassable(required) or _ask(deployment, case, judged.args, required, now)
     if case.working_until <= now:
         return OUT_OF_TIME
-    grant = Grant(use_by=case.working_until, version=version)
+    grant = Grant(use_by=case.working_until, version=version, facts=judged.facts)
     return announce_undo(deployment, call) or call.but(grant=grant)
 
 

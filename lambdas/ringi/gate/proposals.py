@@ -18,7 +18,8 @@ from ringi.gate.calls.results import NOT_ALLOWED, Result, denied
 from ringi.gate.calls.unserved_spans import unserved_spans
 from ringi.gate.ledger.keys import EffectKey
 from ringi.gate.ledger.undo_marks import Undoing
-from ringi.gate.policy import Circumstances, Denial, Permit, judge
+from ringi.gate.policy import Circumstances, Denial, Permit, deployed_policy, judge, ruling_of
+from ringi.gate.rulings import Ruling
 from ringi.gate.run_endings import ending
 from ringi.gate.runs.executions import RunServices
 from ringi.gate.runs.record import AnyRun, Run
@@ -64,6 +65,8 @@ class Draft:
         self._changes: list[Change] = []
         self._is_gated = False
         self._undone: list[EffectKey] = []
+        self._policy = deployed_policy(deployment, run.agent)
+        self._rulings: dict[int, Ruling] = {}
         self._proposal = Proposal(
             tenant=run.tenant,
             run_id=run.id,
@@ -86,19 +89,23 @@ class Draft:
         if ref.index >= MAX_CALLS_PER_STEP:
             return Denial("calls_per_step", TOO_MANY)
         given = circumstances_of(self._run, self._proposal, ref.index)
-        return judge(self._deployment, self._run.agent, ref.tool, arguments, given)
+        judged = judge(self._deployment, self._run.agent, ref.tool, arguments, given)
+        self._rulings[ref.index] = ruling_of(judged, self._policy, given)
+        return judged
 
     def accept(self, ref: CallRef, permit: Permit, undoing: Undoing | None = None) -> Submitted:
         """Add a permitted call. Pass `undoing` for an undo that was asked for by its effect.
 
-        A read that needs no approval is granted; others are checked first.
+        A read that needs no approval and no facts is granted; others are checked first.
         """
         if is_procedure := isinstance(self._tool(ref), Procedure):
             self._proposal = self._proposal.but(procedures=(*self._proposal.procedures, ref.index))
-        gated = bool(permit.args.entity or permit.required or is_procedure)
+        gated = bool(permit.args.entity or permit.required or permit.awaits_facts or is_procedure)
         if permit.args.entity and not undoing:
             undoing = direct_undo(self._deployment, ref.tool, permit.args, self._run.caller)
+        ruling = self._rulings[ref.index]
         call = self._call(ref, permit.args.canonical).but(
+            ruling=ruling if gated else None,
             attributes=self._attributes,
             grant=None if gated else Grant(),
             undoing=undoing,
@@ -108,7 +115,7 @@ class Draft:
             self._undone.append(undone)
         required, now = permit.required, self._deployment.now()
         reasons = ",".join(reason.code for reason in required.reasons) if required else None
-        event = call.event("policy.decided", now, decision=permit.action, reason=reasons)
+        event = call.event("policy.decided", now, None, **ruling.detail, reason=reasons)
         self._changes += [call, event]
         self._proposal = self._proposal.but(calls=(*self._proposal.calls, ref))
         self._is_gated |= gated
@@ -117,7 +124,8 @@ class Draft:
     def accept_delegation(self, ref: CallRef, arguments: JsonObject, child_id: str) -> None:
         """A delegation invokes no tool, so the gate only records that it was allowed."""
         call, now = self._call(ref, arguments), self._deployment.now()
-        self._changes.append(call.event("policy.decided", now, decision="allow", child=child_id))
+        detail = self._rulings[ref.index].detail
+        self._changes.append(call.event("policy.decided", now, None, **detail, child=child_id))
 
     def refuse(self, ref: CallRef, arguments: JsonObject, refusal: Result) -> Submitted:
         """Record a refusal.
@@ -167,8 +175,12 @@ class Draft:
             boundary="permission" if forbidden else "plan",
         )
         reason = "not_allowed" if refusal is NOT_ALLOWED else refusal.error
+        ruling = self._rulings.get(ref.index)
+        if not ruling or ruling.decision != "deny":
+            # A limit refused it, and no rule did.
+            ruling = Ruling(decision="deny", rules=(reason or "limit",), policy=self._policy.digest)
         event = self._call(ref, arguments).event(
-            "policy.decided", now, decision="deny", reason=reason
+            "policy.decided", now, None, **ruling.detail, reason=reason
         )
         return [event, span]
 

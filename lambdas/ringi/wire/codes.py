@@ -21,6 +21,7 @@ CallError = Literal[
     "function_unavailable",
     "invalid_answer",
     "invalid_arguments",
+    "invalid_facts",
     "invalid_people",
     "invalid_result",
     "invalid_steps",

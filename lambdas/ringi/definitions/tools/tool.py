@@ -263,6 +263,7 @@ class Tool(Generic[Args, Output]):
             raise DefinitionError(f"The facts of {name} must be a pydantic model's class.")
         if self.facts and (not self.declares_check or self.check is anyone):
             raise DefinitionError(f"{name} has facts, so its check must return Checked(facts=…).")
+        require_flag(may_accept=self.may_accept)
         if self.may_accept and not effect:
             raise DefinitionError(f"{name} may return Accepted, so give it an Effect to settle.")
         aliases = [each.alias for each in self.input.model_fields.values()]

@@ -28,6 +28,8 @@ class Version(Value):
     preview: JsonObject
     requirement: Requirement
     description: Description | None = Field(default=None, exclude_if=lambda words: words is None)
+    # For an edit: the facts that the check gave for its arguments.
+    facts: JsonObject = Field(default={}, exclude_if=lambda facts: not facts)
 
 
 class Approval(Record):
@@ -196,7 +198,8 @@ class Approval(Record):
             return None
         return self.but(
             versions=tuple(
-                version.but(arguments={}, preview={}, description=None) for version in self.versions
+                version.but(arguments={}, preview={}, facts={}, description=None)
+                for version in self.versions
             ),
             votes=tuple(vote.but(comment=None) for vote in self.votes),
             entity=None,

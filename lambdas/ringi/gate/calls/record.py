@@ -1,7 +1,9 @@
 """A proposed call and its grant. A tool can read its own calls, and write none."""
 
 from collections.abc import Sequence
-from typing import ClassVar, Self
+from typing import ClassVar, Literal, Self
+
+from pydantic import Field
 
 from ringi.core.audit_events import Detail, Event, EventType, actor_of, keyed_digest
 from ringi.core.storage.records import Key, Record, Table, partition, tool_scope
@@ -11,6 +13,7 @@ from ringi.gate.calls.results import Result
 from ringi.gate.ledger.keys import EffectKey
 from ringi.gate.ledger.undo_marks import Undoing
 from ringi.gate.limits.amounts import Reservation
+from ringi.gate.rulings import Ruling
 from ringi.wire.callers import Caller
 from ringi.wire.values import JsonObject, Value
 
@@ -50,6 +53,8 @@ class Grant(Value):
     comment: str | None = None
     # For a procedure's step: its part of the amount that the procedure has already reserved.
     reserved: Reservation | None = None
+    # The facts that the policy read. The call runs only if its check still gives the same.
+    facts: JsonObject = Field(default={}, exclude_if=lambda facts: not facts)
 
 
 class StepOf(Value):
@@ -81,6 +86,8 @@ class CallRecord(Record):
     undoing: Undoing | None = None
     # The effects that earlier calls of the same step are to undo.
     undone_first: tuple[EffectKey, ...] = ()
+    # The latest decision that the audit trail has for it.
+    ruling: Ruling | None = None
     grant: Grant | None = None
     # Set once the gate has refused the call for good.
     refusal: Result | None = None
@@ -130,6 +137,15 @@ class CallRecord(Record):
             arguments_digest=keyed_digest(self.digest_key, self.arguments),
             detail={"tool": self.ref.tool, **detail},
         )
+
+    def rejudged(
+        self, ruling: Ruling | None, moment: Literal["checked", "final"], now: float
+    ) -> list[Event]:
+        """The event for a later decision, unless the trail already says the same."""
+        if not (ruling and self.ruling) or ruling == self.ruling:
+            return []
+        event = self.event("policy.rejudged", now, None, **ruling.detail)
+        return [event.but(id=f"{event.id}/{moment}")]
 
 
 def call_key(ref: CallRef, draft: str = "") -> Key[CallRecord]:

@@ -34,6 +34,8 @@ class Findings(Value):
     preview: JsonObject = {}
     # Those whom the check named, by stage. The gate decides which of them count.
     people: Mapping[str, Sequence[str]] = Field(default={}, exclude_if=lambda people: not people)
+    # What the check told Cedar rules.
+    facts: JsonObject = Field(default={}, exclude_if=lambda facts: not facts)
     repetition: Repetition | None = None
     # For a procedure: its steps, and whether it has passed its second check, just before it starts.
     steps: tuple[ListedStep, ...] | None = None

@@ -115,6 +115,10 @@ _ERRORS: dict[CallError, tuple[str, str]] = {
     "function_unavailable": _UNREACHABLE,
     "invalid_answer": ("The model's answer was not valid.", "モデルの回答が正しくありません。"),
     "invalid_arguments": ("Its arguments were not valid.", "引数が正しくありません。"),
+    "invalid_facts": (
+        "The tool's check did not give the facts that it declares.",
+        "ツールのチェックが、宣言どおりのファクトを返しませんでした。",
+    ),
     "invalid_people": (
         "The tool's check named its approvers wrongly.",
         "ツールのチェックが返した承認者の指定が正しくありません。",

@@ -43,6 +43,7 @@ class DraftResponse(Value):
     preview: JsonObject = {}
     # Those whom the check named, by stage. The gate decides which of them count.
     people: Mapping[str, Sequence[str]] = Field(default={}, exclude_if=lambda people: not people)
+    facts: JsonObject = Field(default={}, exclude_if=lambda facts: not facts)
     version: str | int | None = None
     refusal: Result | None = None
 

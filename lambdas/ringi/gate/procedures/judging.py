@@ -9,8 +9,9 @@ from ringi.gate.calls.proposal import Proposal
 from ringi.gate.calls.record import CallRef
 from ringi.gate.calls.reports import Repetition
 from ringi.gate.calls.results import NOT_ALLOWED
-from ringi.gate.policy import Circumstances, Denial, Permit, evaluate
+from ringi.gate.policy import Circumstances, Denial, Permit, deployed_policy, evaluate, ruling_of
 from ringi.gate.proposals import circumstances_of
+from ringi.gate.rulings import Ruling
 from ringi.gate.runs.record import Run
 from ringi.gate.services import CallServices
 from ringi.wire.approvals import Reason
@@ -36,14 +37,22 @@ class Judge:
     def tool(self, name: str) -> AnyTool | None:
         return self.procedure.step_tool(name) if self.procedure else None
 
+    def ruling(self, judged: Permit | Denial) -> Ruling:
+        return ruling_of(judged, deployed_policy(self.deployment, self.agent), self.given)
+
     def __call__(
-        self, tool: AnyTool | None, arguments: JsonObject, repetition: Repetition | None = None
+        self,
+        tool: AnyTool | None,
+        arguments: JsonObject,
+        repetition: Repetition | None = None,
+        facts: JsonObject | None = None,
     ) -> Permit | Denial:
+        """`facts` is None until the step's check has run."""
         if not (self.procedure and tool):
             return Denial("allowed_tools", NOT_ALLOWED)
         declared = self.deployment.catalog.agents[self.agent].policy
         policy = self.procedure.policy_for(tool, declared)
-        given = replace(self.given, repetition=repetition)
+        given = replace(self.given, repetition=repetition, facts=facts, now=self.deployment.now())
         asserted = self.deployment.options.approvers_for_asserted
         judged = evaluate(policy, tool, arguments, given, asserted)
         if isinstance(judged, Denial) or not judged.required:

@@ -21,6 +21,7 @@ from ringi.gate.procedures.records import Plan, StepRecord, step_refs
 from ringi.gate.procedures.results import final_result, fitted, is_done, with_steps
 from ringi.gate.requirements import Requirement, combined
 from ringi.gate.routes import staffed
+from ringi.gate.rulings import Ruling
 from ringi.gate.runs.record import Run
 from ringi.gate.services import CallServices
 from ringi.gate.undos import direct_undo
@@ -86,6 +87,7 @@ def propose_steps(planning: Planning) -> list[CallRef]:
     for number, (ref, permit) in enumerate(zip(refs, permits, strict=True), 1):
         if not found.get(call_key(ref)):
             step = part_of(call, ref, permit, StepOf(index=call.ref.index, number=number))
+            step = step.but(ruling=planning.judge.ruling(permit))
             step = step.but(undoing=direct_undo(deployment, ref.tool, permit.args, call.caller))
             parts.append([step, decided(step, call, permit, now)])
     _commit_in_parts(deployment, run, parts)
@@ -107,8 +109,9 @@ def part_of(procedure: CallRecord, ref: CallRef, permit: Permit, place: StepOf) 
 
 def decided(part: CallRecord, procedure: CallRecord, permit: Permit, now: float) -> Change:
     reasons = ",".join(r.code for r in permit.required.reasons) if permit.required else None
+    detail = part.ruling.detail if part.ruling else {}
     return part.event(
-        "policy.decided", now, decision=permit.action, reason=reasons, procedure=procedure.ref.id
+        "policy.decided", now, None, **detail, reason=reasons, procedure=procedure.ref.id
     )
 
 
@@ -124,7 +127,7 @@ def _permits(planning: Planning) -> list[Permit]:
     for number, step in enumerate(planning.listed, 1):
         judged = planning.judge(planning.judge.tool(step.tool), step.arguments)
         if isinstance(judged, Denial):
-            _refuse(planning, judged.result, number)
+            _refuse(planning, judged.result, number, planning.judge.ruling(judged))
             return []
         permits.append(judged)
     if not permits:
@@ -155,7 +158,7 @@ def gather_checks(planning: Planning) -> None:
         if (key := _folded_key(planning, step)) and key in keys:
             return _refuse(planning, _REPEATED, number)
         if step.result and not is_done(step.result) and not _may_skip(planning, step.result):
-            return _refuse(planning, step.result, number)
+            return _refuse(planning, step.result, number, step.ruling)
         keys.add(key)
         steps.append(step)
     if not (to_run := [step for step in steps if not step.result]):
@@ -181,8 +184,12 @@ def gather_checks(planning: Planning) -> None:
     )
     # An attempt that died may have stored some of these.
     earlier = deployment.store.read(step.key() for step in steps)
-    stored = [step.but(revision=earlier.latest(step).revision) for step in steps]
-    return _commit_in_parts(deployment, planning.run, [[each] for each in (*stored, plan)])
+    parts: list[list[Change]] = []
+    for step in steps:
+        part = None if earlier.get(step.key()) else found.get(call_key(step.ref))
+        rejudged = part.rejudged(step.ruling, "checked", deployment.now()) if part else []
+        parts.append([step.but(revision=earlier.latest(step).revision), *rejudged])
+    return _commit_in_parts(deployment, planning.run, [*parts, [plan]])
 
 
 def _folded_key(planning: Planning, step: StepRecord) -> str | None:
@@ -226,9 +233,11 @@ def _checked_step(planning: Planning, number: int, permit: Permit, report: Repor
         return step.but(result=_UNSETTLED.but(key=str(report.watch.effect)))
     if report.result or not report.findings:
         return step.but(result=fitted(report.result or NO_ANSWER, len(planning.listed)))
-    # Only now is it known whether the step repeats an effect, which would need a person.
+    # Only now is it known whether the step repeats an effect, which would need a person, and
+    # what its facts are.
     tool, findings = planning.judge.tool(step.tool), report.findings
-    judged = planning.judge(tool, permit.args.canonical, findings.repetition)
+    judged = planning.judge(tool, permit.args.canonical, findings.repetition, findings.facts)
+    step = step.but(ruling=planning.judge.ruling(judged))
     if isinstance(judged, Denial):
         return step.but(result=judged.result)
     step = step.but(findings=findings, required=judged.required)
@@ -271,8 +280,10 @@ def _conclude(planning: Planning, steps: Sequence[StepRecord]) -> None:
     planning.deployment.commit([unchanged(planning.run), planning.call.but(result=result), event])
 
 
-def _refuse(planning: Planning, refusal: Result, number: int | None = None) -> None:
-    """Refuse the whole procedure. `number` is the step that is the cause, if one is."""
+def _refuse(
+    planning: Planning, refusal: Result, number: int | None = None, ruling: Ruling | None = None
+) -> None:
+    """Refuse the whole procedure. `number` and `ruling` are those of the step at fault."""
     call, views = planning.call, []
     for each, step in enumerate(planning.listed, 1):
         # The procedure's function wrote this name, so show it only if it is one of its tools.
@@ -283,6 +294,7 @@ def _refuse(planning: Planning, refusal: Result, number: int | None = None) -> N
             message = f"No step ran, because step {each} ({tool}) was refused. {refusal.message}"
             refusal = refusal.but(message=message, key=None)
         views.append(view)
-    event = call.event("call.refused", planning.deployment.now(), error=refusal.error, step=number)
+    now, detail = planning.deployment.now(), ruling.detail if ruling else {}
+    event = call.event("call.refused", now, None, **detail, error=refusal.error, step=number)
     refused = call.but(refusal=with_steps(refusal, views))
     planning.deployment.commit([unchanged(planning.run), refused, event])

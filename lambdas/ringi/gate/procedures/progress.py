@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from ringi.core.days import day_of
 from ringi.core.errors import Conflicting
 from ringi.core.storage.store import CapReached, Change, unchanged
-from ringi.definitions.tools.tool import AnyTool
 from ringi.gate.approvals.record import approval_key
 from ringi.gate.approvals.votes import satisfies
 from ringi.gate.calls.proposal import Proposal
@@ -48,7 +47,6 @@ from ringi.gate.waiting_runs import awaited_by
 from ringi.gate.worker.admission import PAUSED
 from ringi.gate.worker.amounts import OVER_THE_CAP
 from ringi.wire.codes import RelayedCode
-from ringi.wire.values import JsonObject
 
 # What the state machine does next. None: a change was stored, and the next move follows at once.
 Move = Handout | Verdict | None
@@ -120,27 +118,29 @@ class _Turn:
             return self._record(NO_ANSWER)
         if found.latest(pause).paused:
             return self._go_on(rules.given_up(cursor, PAUSED.error))
-        permit = self._permit(self.judge.tool(step.tool), call.arguments, step.required)
-        if isinstance(permit, Result):
-            return self._record(permit, self._refused(call, permit))
+        tool, findings = self.judge.tool(step.tool), step.findings
+        judged = self.judge(tool, call.arguments, findings.repetition, findings.facts)
+        ruling, checked = self.judge.ruling(judged), call.but(ruling=step.ruling)
+        rejudged = checked.rejudged(ruling, "final", deployment.now())
+        if isinstance(permit := self._permit(judged, step.required), Result):
+            return self._record(permit, self._refused(call, permit), *rejudged)
         if refusal := announce_undo(deployment, call):
             return self._record(refusal, self._refused(call, refusal))
         today = day_of(deployment.now(), deployment.options)
         totals, moves = amounts.moved_to(today, cursor.reserved)
         totals, share = amounts.share_of(deployment, totals, call, permit.args)
-        grant = self._grant_for(call, step.findings, cursor.approved_until).but(reserved=share)
-        granted: list[Change] = [step.but(granted=True), call.but(grant=grant), *moves]
+        grant = self._grant_for(call, step.findings, cursor.approved_until).but(
+            reserved=share, facts=permit.facts
+        )
+        granted: list[Change] = [step.but(granted=True), call.but(grant=grant), *moves, *rejudged]
         try:
             return self._go_on(cursor.but(open_call=call.ref.id, reserved=totals), *granted)
         except CapReached:
             return self._go_on(rules.given_up(cursor, OVER_THE_CAP.error))
 
-    def _permit(
-        self, tool: AnyTool | None, arguments: JsonObject, planned: Requirement | None
-    ) -> Permit | Result:
-        """Judge a call again at its turn, since a deployment may have changed the policy."""
+    def _permit(self, judged: Permit | Denial, planned: Requirement | None) -> Permit | Result:
+        """A call is judged again at its turn, since the policy may have changed."""
         findings = self.step.findings
-        judged = self.judge(tool, arguments, None if self.cursor.undoing else findings.repetition)
         if isinstance(judged, Denial):
             return judged.result if judged.result.outcome == "denied" else DEFINITION_CHANGED
         if judged.required is None or judged.required == planned:
@@ -175,23 +175,31 @@ class _Turn:
             return self._record(errored(RelayedCode(refusal.code), refusal.detail))
         if undo.tool.name != step.undo:
             return self._record(DEFINITION_CHANGED)
-        permit = self._permit(undo.tool, undo.arguments, step.undo_required)
+        permit = self._permit(self.judge(undo.tool, undo.arguments), step.undo_required)
         if isinstance(permit, Result):
             return self._record(permit)
         if permit.args.canonical != step.undo_arguments:
             return self._record(DEFINITION_CHANGED)
         place = StepOf(index=self.cursor.index, number=step.number, is_undo=True)
         call = part_of(procedure, step.undo_ref, permit, place).but(undoing=undo.undoing)
+        call = call.but(ruling=self.judge.ruling(permit))
         event = decided(call, procedure, permit, deployment.now())
         cursor = self.cursor.but(open_call=call.ref.id)
         return self._go_on(cursor, step.but(undo_begun=True), call, event)
 
     def _grant_undo(self, call: CallRecord, findings: Findings) -> Move:
         """The approval covers an undo however late it comes. It must start within the hour."""
-        if refusal := announce_undo(self.deployment, call):
+        deployment, now = self.deployment, self.deployment.now()
+        # Only now are the undo's facts known.
+        tool = deployment.catalog.reachable_tool(call.agent, call.ref.tool)
+        judged = self.judge(tool, call.arguments, None, findings.facts)
+        rejudged = call.rejudged(self.judge.ruling(judged), "final", now)
+        if isinstance(permit := self._permit(judged, self.step.undo_required), Result):
+            return self._record(permit, self._refused(call, permit), *rejudged)
+        if refusal := announce_undo(deployment, call):
             return self._record(refusal, self._refused(call, refusal))
-        grant = self._grant_for(call, findings, self.deployment.now() + GRANT_SECONDS)
-        return self._go_on(self.cursor, call.but(grant=grant))
+        grant = self._grant_for(call, findings, now + GRANT_SECONDS).but(facts=permit.facts)
+        return self._go_on(self.cursor, call.but(grant=grant), *rejudged)
 
     def _follow(self, ref: CallRef) -> Move:
         """Hand out the open call, or find out what became of it."""

@@ -12,6 +12,7 @@ from ringi.gate.calls.record import CallRecord, CallRef, call_key
 from ringi.gate.calls.reports import Findings
 from ringi.gate.calls.results import Result
 from ringi.gate.requirements import Requirement
+from ringi.gate.rulings import Ruling
 from ringi.wire.values import JsonObject
 
 # The calls that a procedure makes belong to the same step of the run as its own call. They take
@@ -67,6 +68,8 @@ class StepRecord(_OfProcedure):
     # What the policy asked for when the step was planned, for itself and for its undo. Their
     # stages have no people yet.
     required: Requirement | None = None
+    # The policy's decision once the step had been checked.
+    ruling: Ruling | None = None
     undo: str | None = None
     undo_arguments: JsonObject | None = None
     undo_required: Requirement | None = None

@@ -5,6 +5,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
+from pydantic import BaseModel, ValidationError
 from pydantic_core import to_json
 
 from ringi.core.directory import could_be_a_user
@@ -14,7 +15,7 @@ from ringi.core.leftovers import GRACE_SECONDS, Work, tracking
 from ringi.core.telemetry import logger
 from ringi.core.values import is_plain_json
 from ringi.definitions.stages import MAX_PEOPLE, MAX_STAGES
-from ringi.definitions.tools.arguments import Arguments, plain
+from ringi.definitions.tools.arguments import Arguments, canonical_of, plain
 from ringi.definitions.tools.tool import MAX_VERSION_LENGTH, AnyTool, Call, Checked
 from ringi.gate.tool_code.causes import why_in_doubt
 from ringi.gate.tool_code.failures import TIMED_OUT, Failure, failure_of
@@ -22,11 +23,12 @@ from ringi.gate.tool_code.outputs import output_of
 from ringi.gate.tool_code.traffic import Traffic
 from ringi.gate.tool_code.watch import watching
 from ringi.wire.codes import call_error
-from ringi.wire.values import Json
+from ringi.wire.values import Json, JsonObject
 
 T = TypeVar("T")
 
 MAX_PREVIEW_BYTES = 24 * 1024
+MAX_FACTS_BYTES = 4 * 1024
 # A tool's Lambda timeout exceeds the tool's own by this much, to leave time for loading the call
 # and storing its outcome.
 BOOKKEEPING_SECONDS = 2
@@ -125,7 +127,7 @@ def _judged_return(returned: Returned, traffic: Traffic, work: Work) -> Returned
 
 
 def run_check(tool: AnyTool, args: Arguments, call: Call) -> Checked | Failure:
-    """On success, the preview is plain JSON and a repeatable effect's version is a text."""
+    """On success, the preview and the facts are plain JSON, and any version is a text."""
 
     def check() -> Checked:
         found = resolved(tool.check(args.parsed, call)) if tool.check else None
@@ -137,16 +139,43 @@ def run_check(tool: AnyTool, args: Arguments, call: Call) -> Checked | Failure:
             raise ToolError(
                 call_error("preview_too_large"), "The preview is too large for a person to review."
             )
-        people = _named_people(found.people)
+        people, facts = _named_people(found.people), _declared_facts(tool, found.facts)
         if not (tool.effect and tool.effect.repeatable):
-            return Checked(preview=preview, people=people)
+            return Checked(preview=preview, people=people, facts=facts)
         if found.version is None or not 0 < len(str(found.version)) <= MAX_VERSION_LENGTH:
             raise ToolError(
                 call_error("invalid_version"), "The tool's check gave no usable version."
             )
-        return Checked(preview=preview, people=people, version=str(found.version))
+        return Checked(preview=preview, people=people, facts=facts, version=str(found.version))
 
     return guarded(check)
+
+
+def facts_of(checked: Checked) -> JsonObject:
+    """For what `run_check` returned."""
+    return dict(checked.facts or {})
+
+
+def _declared_facts(tool: AnyTool, facts: object) -> JsonObject:
+    if not tool.facts:
+        if facts is None:
+            return {}
+        raise _invalid_facts(f"{tool.name} declares none. Give it @tool(facts=…), with a model")
+    try:
+        given = dict(facts) if isinstance(facts, Mapping) else facts
+        model: BaseModel = tool.facts.model_validate(given, extra="forbid", by_name=True)
+    except ValidationError as error:
+        # Name the fields and not their values, since the model and the user will read this.
+        names = ", ".join(sorted({str(e["loc"][0]) for e in error.errors() if e["loc"]}))
+        raise _invalid_facts(f"{names or 'they'} must fit {tool.facts.__name__}") from None
+    held: JsonObject = canonical_of(model)
+    if len(to_json(held)) > MAX_FACTS_BYTES or not is_plain_json(held):
+        raise _invalid_facts(f"they must be plain JSON of at most {MAX_FACTS_BYTES // 1024} KB")
+    return held
+
+
+def _invalid_facts(why: str) -> ToolError:
+    return ToolError(call_error("invalid_facts"), f"The tool's check gave the wrong facts: {why}.")
 
 
 def _named_people(people: object) -> dict[str, list[str]]:

@@ -16,7 +16,7 @@ from ringi.gate.calls.results import DEFINITION_CHANGED, NOT_ALLOWED, Result, er
 from ringi.gate.calls.tool_requests import DraftRequest, DraftResponse
 from ringi.gate.services import CallServices
 from ringi.gate.tool_code.failures import Failure
-from ringi.gate.tool_code.runner import run_check
+from ringi.gate.tool_code.runner import facts_of, run_check
 from ringi.gate.worker import admission, attempts
 from ringi.gate.worker.admission import CallSnapshot
 from ringi.gate.worker.amounts import cap_refusal
@@ -38,7 +38,9 @@ def check_call(
         case Ending() as ending:
             attempts.end(deployment, tool, snapshot, ending)
         case CheckedCall(checked=checked):
-            findings = Findings(preview=dict(checked.preview), people=checked.people)
+            findings = Findings(
+                preview=dict(checked.preview), people=checked.people, facts=facts_of(checked)
+            )
             attempts.end(deployment, tool, snapshot, Ending(findings=findings))
         case Write() as write:
             ask = functools.partial(consult, deployment, snapshot, write, None)
@@ -88,7 +90,10 @@ def check_draft(deployment: CallServices, tool: AnyTool, request: DraftRequest) 
     if refusal := cap_refusal(deployment, call, args):
         return DraftResponse(refusal=refusal)
     return DraftResponse(
-        preview=dict(checked.preview), people=checked.people, version=checked.version
+        preview=dict(checked.preview),
+        people=checked.people,
+        facts=facts_of(checked),
+        version=checked.version,
     )
 
 

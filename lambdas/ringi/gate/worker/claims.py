@@ -41,6 +41,8 @@ class Claimed:
 
 
 def is_what_was_granted(grant: Grant, tool: str, args: Arguments, findings: Findings) -> bool:
+    if any(findings.facts.get(name) != fact for name, fact in grant.facts.items()):
+        return False
     if grant.approved_digest is None:
         return grant.approval_id is None
     actual = call_digest(tool, args.canonical, findings.key, findings.preview)

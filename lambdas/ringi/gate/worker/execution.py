@@ -15,7 +15,7 @@ from ringi.gate.ledger.restores import ask_downstream
 from ringi.gate.ledger.settlement import settle
 from ringi.gate.services import CallServices
 from ringi.gate.tool_code.failures import Failure
-from ringi.gate.tool_code.runner import run_tool
+from ringi.gate.tool_code.runner import facts_of, run_tool
 from ringi.gate.worker import attempts, claims
 from ringi.gate.worker.admission import CallSnapshot
 from ringi.gate.worker.attempts import Ending, failed_with
@@ -31,7 +31,7 @@ def execute_call(
         case Ending() as ending:
             attempts.end(deployment, tool, snapshot, ending)
         case CheckedCall(args, checked):
-            findings = Findings(preview=dict(checked.preview))
+            findings = Findings(preview=dict(checked.preview), facts=facts_of(checked))
             if claims.is_what_was_granted(grant, tool.name, args, findings):
                 started = deployment.now()
                 ending = _run_without_the_ledger(deployment, tool, snapshot.call, args, deadline)

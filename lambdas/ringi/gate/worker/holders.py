@@ -26,6 +26,7 @@ from ringi.gate.ledger.settlement import settle
 from ringi.gate.ledger.undo_marks import Undoing
 from ringi.gate.services import CallServices
 from ringi.gate.tool_code.failures import Failure
+from ringi.gate.tool_code.runner import facts_of
 from ringi.gate.worker import attempts, conflicts, further_effects, reversals
 from ringi.gate.worker.admission import CallSnapshot
 from ringi.gate.worker.attempts import Ending, failed_with
@@ -135,7 +136,11 @@ def consult(
         "again" if is_further else "redo" if was_undone_directly(history) else None
     )
     findings = Findings(
-        effect=key, preview=dict(checked.preview), people=checked.people, repetition=repetition
+        effect=key,
+        preview=dict(checked.preview),
+        people=checked.people,
+        facts=facts_of(checked),
+        repetition=repetition,
     )
     return Free(write=write, place=place, findings=findings, key=key, present=present)
 
@@ -161,7 +166,10 @@ def _consult_for_undo(
     if isinstance(write.checked, Failure):
         return failed_with(write.checked)
     findings = Findings(
-        effect=key, preview=dict(write.checked.preview), people=write.checked.people
+        effect=key,
+        preview=dict(write.checked.preview),
+        people=write.checked.people,
+        facts=facts_of(write.checked),
     )
     return Free(write=write, place=place, findings=findings, key=key, present=key.version)
 

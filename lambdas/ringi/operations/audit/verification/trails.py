@@ -26,6 +26,7 @@ _ONLY_WHILE_LIVE = (
     "run.requested",
     "run.ended",
     "policy.decided",
+    "policy.rejudged",
     "effect.claimed",
     "approval.requested",
     "approval.voted",
