@@ -1,6 +1,7 @@
 """Name a deputy, and see or end the present ones."""
 
 from datetime import date, datetime, time, timedelta
+from typing import Annotated
 
 from aws_lambda_powertools.event_handler.api_gateway import Router
 from pydantic import BaseModel, Field
@@ -14,20 +15,20 @@ from ringi.gate.deputies import end_deputy
 
 router = Router()
 PAGE = 50
-_A_DAY = Field(gt=date(2000, 1, 1), lt=date(9000, 1, 1))
+Day = Annotated[date, Field(gt=date(2000, 1, 1), lt=date(9000, 1, 1))]
 
 
 class Days(BaseModel):
     """Whole days in the reader's time zone. The last day is part of the period."""
 
-    first_day: date = _A_DAY
-    last_day: date = _A_DAY
+    # Left empty, the period starts now. A default of today could be another zone's today.
+    first_day: Day | None = None
+    last_day: Day
 
 
 def _show(visit: Visit, refusal: Refused | None = None) -> Html:
     found = deputy_views(*visit.asking, visit.query.get("cursor"), PAGE)
-    today = datetime.fromtimestamp(visit.deployment.now(), visit.zone).date()
-    return page(visit, "deputies.html", refusal, found=found, today=today.isoformat())
+    return page(visit, "deputies.html", refusal, found=found)
 
 
 @router.get("/deputies")
@@ -43,7 +44,7 @@ def name() -> Html:
         days = parsed(Days, visit.form)
         fields: dict[str, object] = {
             **{name: visit.form.get(name, "").strip() for name in ("user", "deputy")},
-            "starts_at": datetime.combine(days.first_day, time(), visit.zone),
+            "starts_at": days.first_day and datetime.combine(days.first_day, time(), visit.zone),
             "ends_at": datetime.combine(days.last_day + timedelta(days=1), time(), visit.zone),
         }
         appoint(*visit.asking, parsed(Naming, fields))
