@@ -16,10 +16,10 @@ import ringi
 from ringi import DefinitionError, Deny
 from ringi.definitions.external.external_tool import Declared
 from ringi.definitions.tools.tool import Tool
-from tests.rules.examples import Sum, read, tool_of
+from tests.rules.examples import Sum, read, tool_of, write
 
 # The functions of a tool receive or return these while it runs. They define nothing.
-NOT_DEFINITIONS = {"Call", "Checked", "anyone"}
+NOT_DEFINITIONS = {"Accepted", "Call", "Checked", "Step", "anyone"}
 
 
 async def awaits_one(args):
@@ -43,6 +43,11 @@ def of_three(one, two, three):
     return None
 
 
+def no_steps() -> list[ringi.Step]:
+    """Do nothing."""
+    return []
+
+
 @pytest.fixture
 def definitions(tmp_path):
     """For each definition: a function that makes a valid one, with any fields changed."""
@@ -59,9 +64,11 @@ def definitions(tmp_path):
         "Rate": {"calls": 1},
         "Review": {"reason": "Why."},
         "Rule": {"tool": read, "when": lambda args, caller: True, "then": Deny("No.")},
+        "Stage": {"name": "manager"},
         "Toolbox": {"name": "a", "tools": [read]},
         "lambda_tool": {"name": "look", "description": "Look.", "function": "f", "input": Sum},
         "mcp_tool": {"name": "look", "url": "http://127.0.0.1/mcp", "pins": pins},
+        "procedure": {"uses": [write]},
         "retrieval_tool": {
             "name": "look",
             "description": "Look.",
@@ -69,6 +76,7 @@ def definitions(tmp_path):
         },
     }
     makers = {**MAKERS, "tool": tool_of, "Tool": functools.partial(dataclasses.replace, read)}
+    makers["procedure"] = lambda **fields: ringi.procedure(**fields)(no_steps)
     return {name: functools.partial(make, **least.get(name, {})) for name, make in makers.items()}
 
 
