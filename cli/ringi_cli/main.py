@@ -22,6 +22,7 @@ from ringi_cli.commands import (
     evals,
     mcp,
     memories,
+    policy,
     procedures,
     projects,
     runs,
@@ -59,6 +60,7 @@ app.add_typer(approvals.app, name="approvals")
 app.add_typer(deputies.app, name="deputies")
 app.add_typer(effects.app, name="effects")
 app.add_typer(procedures.app, name="procedures")
+app.add_typer(policy.app, name="policy")
 app.add_typer(audit.app, name="audit")
 app.add_typer(agents.app, name="agents")
 app.add_typer(users.app, name="users")
@@ -112,10 +114,13 @@ def _explain(error: Exception) -> Text | None:
     """None for a bug, whose traceback is worth having."""
     from botocore.exceptions import BotoCoreError, ClientError
 
+    from ringi.definitions.cedar.statements import InvalidCedar
     from ringi.operations.audit.verification.report import Unverifiable
 
     match error:
         case LocalStackError():  # may quote the CDK app's own traceback
+            return output.prose(str(error))
+        case InvalidCedar():  # one line for each problem
             return output.prose(str(error))
         case CommandError() | Unverifiable() | DefinitionError():
             return output.text(error)

@@ -13,6 +13,7 @@ from aws_cdk import aws_s3_assets as assets
 from constructs import Construct
 
 from ringi_cdk.bundle import FOR_ARM64, LOCKS, copy_code, install_dependencies, let_anyone_read
+from ringi_cdk.cedar import write_policy_files
 
 LOCK = LOCKS / "front.txt"
 ENTRY_POINT = "ringi_front.py"
@@ -26,13 +27,13 @@ def build_agentcore_bundle(code: Path, target: Path, *platform: str) -> None:
 
 @jsii.implements(ILocalBundling)
 class _ForAgentCore:
-    def __init__(self, code: Path, own_lock: Path | None) -> None:
-        self._code, self._own_lock = code, own_lock
+    def __init__(self, code: Path, further_locks: list[Path]) -> None:
+        self._code, self._further_locks = code, further_locks
 
     def try_bundle(self, output_dir: str, *_: Any, **__: Any) -> bool:
         build_agentcore_bundle(self._code, Path(output_dir), *FOR_ARM64)
-        if self._own_lock:
-            install_dependencies(Path(output_dir), *FOR_ARM64, lock=self._own_lock)
+        for lock in self._further_locks:
+            install_dependencies(Path(output_dir), *FOR_ARM64, lock=lock)
         let_anyone_read(Path(output_dir))
         return True
 
@@ -46,7 +47,9 @@ class AgentCoreBundle(Construct):
         self.code = code = Path(self._staging.name)
         (code / ENTRY_POINT).write_bytes(b"from ringi.handlers.agentcore import main\n\nmain()\n")
         copy_code(code, agent_paths)
-        locks = [lock.read_text(encoding="utf-8") for lock in (LOCK, own_lock) if lock]
+        further = [LOCKS / "cedar.txt"] if write_policy_files(code, agent_paths) else []
+        further += [own_lock] if own_lock else []
+        locks = [lock.read_text(encoding="utf-8") for lock in (LOCK, *further)]
         inputs = [*FOR_ARM64, *locks, FileSystem.fingerprint(str(code))]
         self.asset = assets.Asset(
             self,
@@ -54,6 +57,6 @@ class AgentCoreBundle(Construct):
             path=str(code),
             asset_hash=hashlib.sha256(" ".join(inputs).encode()).hexdigest(),
             bundling=BundlingOptions(
-                image=DockerImage.from_registry("unused"), local=_ForAgentCore(code, own_lock)
+                image=DockerImage.from_registry("unused"), local=_ForAgentCore(code, further)
             ),
         )

@@ -22,6 +22,7 @@ from ringi import DefinitionError
 from ringi.definitions.agents import all_tools, load_agents
 from ringi_cdk import bytecode
 from ringi_cdk.bytecode import PYTHON_VERSION, add_bytecode
+from ringi_cdk.cedar import write_policy_files
 from ringi_cdk.imports import check_imports
 from ringi_cdk.knowledge import write_indexes
 
@@ -140,6 +141,8 @@ class Bundle(Construct):
         tools = all_tools(load_agents(agent_paths).values())
         if any(tool.needs.mcp_client for tool in tools):
             self.layers.append(self.layer_of("mcp"))
+        if write_policy_files(code, agent_paths):
+            self.layers.append(self.layer_of("cedar"))
         if Stack.of(self).bundling_required:
             if requirements:
                 self.own_lock = resolve(requirements, Path(self._staging.name))

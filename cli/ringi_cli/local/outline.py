@@ -11,6 +11,7 @@ from pathlib import Path
 
 from ringi.core.values import digest
 from ringi.definitions.agents import all_tools, allowed_tools, load_agents
+from ringi.definitions.cedar_bundling import bundled_files, sets_in_use
 from ringi.definitions.groups import named_groups
 from ringi.definitions.tools.schema import input_schema
 from ringi.gate.policy import may_need_a_grant
@@ -37,7 +38,13 @@ def outline(paths: list[str]) -> JsonObject:
     ]
     modules = [importlib.import_module(path.partition(":")[0].partition(".")[0]) for path in paths]
     sources = {getattr(module, "__path__", [module.__file__])[0] for module in modules}
-    return {"shape": digest([shape, named_groups(agents.values())]), "sources": sorted(sources)}
+    sets = sets_in_use(paths)
+    return {
+        "shape": digest([shape, named_groups(agents.values()), bool(sets)]),
+        "sources": sorted(sources),
+        "cedar_files": sorted({str(cedar.file.absolute()) for _, cedar in sets if cedar.file}),
+        "cedar_copies": bundled_files(sets),
+    }
 
 
 if __name__ == "__main__":

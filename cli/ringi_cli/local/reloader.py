@@ -60,6 +60,7 @@ class Reloader:
             # Not the project's, which may have changed since the synth.
             self._shape = self._outline(Path(deployed))["shape"]
         self._sources: list[Path] = []
+        self._cedar_files: list[Path] = []
         self._seen: object = None
         # Why the stack does not run the code as it is now saved.
         self.problem: str | None = None
@@ -76,14 +77,14 @@ class Reloader:
             self._seen = None
 
     def _stamps(self) -> list[tuple[Path, int, int]]:
-        files = (
-            file for source in self._sources or [self._project] for file in source_files(source)
-        )
+        sources = [*(self._sources or [self._project]), *filter(Path.exists, self._cedar_files)]
+        files = (file for source in sources for file in source_files(source))
         return [(file, (status := file.stat()).st_mtime_ns, status.st_size) for file in files]
 
     def _reload(self) -> None:
         outline = self._outline(self._project)
         self._sources = list(map(Path, outline["sources"]))
+        self._cedar_files = list(map(Path, outline["cedar_files"]))
         if outline["shape"] != self._shape:
             raise LocalStackError(_RESHAPED)
         own = {source.name for source in self._sources}
@@ -93,6 +94,7 @@ class Reloader:
         for source in self._sources:
             for file in source_files(source):
                 code[file.relative_to(source.parent).as_posix()] = file.read_bytes()
+        code |= {name: text.encode() for name, text in outline["cedar_copies"].items()}
         if code == self._code:
             return
         with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:

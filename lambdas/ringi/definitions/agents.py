@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
 from pydantic import BaseModel
@@ -137,20 +138,21 @@ def _with_cedar_parsed(agent: Agent) -> Policy:
     if any(tool.facts for tool in reachable_tools(agent).values()):
         # This checks the facts' types, which a tenant's rules may read even if none here does.
         vocabulary_of([agent]).schema()
+    source: str | Path
     match cedar := agent.policy.cedar:
         case None:
             return agent.policy
         case str():
             text, source = cedar, f"The Cedar text of {agent.name}"
         case os.PathLike():
-            text, source = text_of(agent.name, cedar), os.fspath(cedar)
+            text, source = text_of(agent.name, Path(cedar)), Path(cedar)
         case _:
-            text, source = cedar.text, cedar.source
+            text, source = cedar.text, cedar.file or cedar.source
     return replace(agent.policy, cedar=cedar_set(text, agent, "cedar", source).validated())
 
 
 def cedar_set(
-    text: str, agent: Agent, origin: "Origin", source: str, among: Sequence[Agent] = ()
+    text: str, agent: Agent, origin: "Origin", source: str | Path, among: Sequence[Agent] = ()
 ) -> "CedarSet":
     """Parse a set for the calls of `agent`. Its rules may also name the agents `among`."""
     # Imported here, so that a deployment with no Cedar never loads it.

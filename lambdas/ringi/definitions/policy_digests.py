@@ -11,8 +11,6 @@ from typing import Any
 from ringi.core.values import digest
 from ringi.wire.values import Json
 
-_CONSTANTS = (bool, int, float, str, Decimal, tuple, frozenset)
-
 
 def digest_of(parts: dict[str, Any]) -> str:
     return digest({name: _described(part) for name, part in parts.items()})
@@ -44,8 +42,15 @@ def _function(function: Any) -> Json:
     named = {name: function.__globals__.get(name) for name in code.co_names}
     named |= dict(zip(code.co_freevars, map(_content, function.__closure__ or ()), strict=True))
     named["(defaults)"] = function.__defaults__
-    constants = {name: each for name, each in named.items() if isinstance(each, _CONSTANTS)}
+    constants = {name: each for name, each in named.items() if _is_constant(each)}
     return [_file_digest(code.co_filename), code.co_firstlineno, _described(constants)]
+
+
+def _is_constant(value: object) -> bool:
+    """A list or a dict may change while the process runs, so it does not count."""
+    if isinstance(value, tuple | frozenset):
+        return all(map(_is_constant, value))
+    return isinstance(value, int | float | str | Decimal)
 
 
 def _content(cell: Any) -> object:

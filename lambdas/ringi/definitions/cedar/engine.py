@@ -1,5 +1,6 @@
 """Cedar itself: parse, validate and evaluate."""
 
+import bisect
 import json
 import re
 from collections.abc import Sequence
@@ -20,27 +21,29 @@ def parsed(statement: Statement) -> JsonObject | Problem:
         policies = json.loads(cedarpy.policies_to_json_str(statement.text))["staticPolicies"]
     except ValueError as error:
         advice = " Check its brackets, and end it with a semicolon." * (_CUT_SHORT in str(error))
-        return Problem(_line_of_the_fault(statement), f"Cedar cannot parse this: {error}.{advice}")
+        return Problem(
+            _line_of_the_fault(statement, str(error)), f"Cedar cannot parse this: {error}.{advice}"
+        )
     if len(policies) != 1:
         return Problem(statement.line, "This is a template. Write its principal and resource out.")
     policy: JsonObject = policies.popitem()[1]
     return policy
 
 
-def _line_of_the_fault(statement: Statement) -> int:
-    """Search for the shortest beginning of the statement that no ending could make valid."""
+def _line_of_the_fault(statement: Statement, error: str) -> int:
+    """Search for the fewest lines of the statement that already give the same error."""
     lines = statement.text.split("\n")
-    valid, faulty = 0, len(lines)
-    while faulty - valid > 1:
-        middle = (valid + faulty) // 2
+    # Given half a statement, Cedar reports only the missing end, so close each attempt.
+    ending = "" if "`;`" in error else "\n;"
+
+    def fails_alike(count: int) -> bool:
         try:
-            cedarpy.policies_to_json_str("\n".join(lines[:middle]))
-        except ValueError as error:
-            if _CUT_SHORT not in str(error):
-                faulty = middle
-                continue
-        valid = middle
-    return statement.line + faulty - 1
+            cedarpy.policies_to_json_str("\n".join(lines[:count]) + ending)
+        except ValueError as other:
+            return str(other) == error
+        return False
+
+    return statement.line + bisect.bisect_left(range(1, len(lines)), True, key=fails_alike)
 
 
 def type_errors(statements: Sequence[Statement], schema: str) -> dict[int, Problem]:

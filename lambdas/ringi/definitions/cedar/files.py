@@ -1,21 +1,19 @@
 """Read the text that `Policy(cedar=…)` gives, here or in a deployed function."""
 
-import os
+import sys
 from pathlib import Path
 
 from ringi.core.errors import DefinitionError
 
-# A deployment copies each agent's file to here, since its own path may not exist in Lambda.
-BUNDLED = Path(__file__).with_name("bundled")
+
+def bundled_name(agent: str, file: Path) -> str:
+    """Where a deployment copies the file to, since its own path may not exist in Lambda."""
+    return f"ringi_cedar/{agent}.{file.name}"
 
 
-def bundled_name(agent: str) -> str:
-    return f"{agent}.cedar"
-
-
-def text_of(agent: str, file: os.PathLike[str]) -> str:
-    bundled = BUNDLED / bundled_name(agent)
-    return read_policy_file(bundled if bundled.exists() else Path(file))
+def text_of(agent: str, file: Path) -> str:
+    copies = (Path(root, bundled_name(agent, file)) for root in sys.path)
+    return read_policy_file(next(filter(Path.is_file, copies), file))
 
 
 def read_policy_file(file: Path) -> str:

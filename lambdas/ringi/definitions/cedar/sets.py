@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Literal
 
 from ringi.definitions.cedar import engine
@@ -80,12 +81,18 @@ class CedarSet:
     """
 
     def __init__(
-        self, text: str, vocabulary: Vocabulary, resource: Entity, origin: Origin, source: str
+        self,
+        text: str,
+        vocabulary: Vocabulary,
+        resource: Entity,
+        origin: Origin,
+        source: str | Path,
     ) -> None:
-        self.text, self.origin, self.source = normalized(text), origin, source
+        self.text, self.origin, self.source = normalized(text), origin, str(source)
+        self.file = source if isinstance(source, Path) else None
         self.digest = hashlib.sha256(self.text.encode(errors="replace")).hexdigest()
         self._vocabulary, self._resource = vocabulary, resource
-        self.rules = _parsed_rules(self.text, source)
+        self.rules = _parsed_rules(self.text, self.source)
         self._misfits = _misfits(self.rules, vocabulary)
         fitting = (rule for rule in self.rules if rule not in self._misfits)
         self.reviews = {rule: rule.review(vocabulary) for rule in fitting if rule.asks_for_review}

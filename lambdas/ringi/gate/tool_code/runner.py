@@ -139,7 +139,7 @@ def run_check(tool: AnyTool, args: Arguments, call: Call) -> Checked | Failure:
             raise ToolError(
                 call_error("preview_too_large"), "The preview is too large for a person to review."
             )
-        people, facts = _named_people(found.people), _declared_facts(tool, found.facts)
+        people, facts = _named_people(found.people), declared_facts(tool, found.facts)
         if not (tool.effect and tool.effect.repeatable):
             return Checked(preview=preview, people=people, facts=facts)
         if found.version is None or not 0 < len(str(found.version)) <= MAX_VERSION_LENGTH:
@@ -156,7 +156,7 @@ def facts_of(checked: Checked) -> JsonObject:
     return dict(checked.facts or {})
 
 
-def _declared_facts(tool: AnyTool, facts: object) -> JsonObject:
+def declared_facts(tool: AnyTool, facts: object) -> JsonObject:
     if not tool.facts:
         if facts is None:
             return {}
