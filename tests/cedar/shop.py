@@ -1,5 +1,7 @@
 """A shop whose checks give a customer's tier, and which records all that it does."""
 
+from types import SimpleNamespace
+
 from pydantic import BaseModel
 
 from ringi import Agent, Checked, Effect, Policy, Stage, Step, ToolError, procedure, tool
@@ -53,7 +55,10 @@ class Shop:
             """Read a customer's file."""
             return self._did("look", customer)
 
-        @procedure(uses=[pay])
+        def of_the_batch(args, call):
+            return standing(SimpleNamespace(customer="batch"), call)
+
+        @procedure(uses=[pay], check=of_the_batch, facts=Standing)
         def pay_all(customers: list[str]) -> list[Step]:
             """Pay each customer."""
             return [Step(pay, customer=each, yen=100) for each in customers]

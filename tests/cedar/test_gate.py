@@ -120,6 +120,19 @@ def test_a_toolbox_is_held_to_its_rules(sandbox, shop):
 
 
 class TestProcedures:
+    @pytest.mark.parametrize(
+        ("tiers", "end"),
+        [
+            (["gold"], ("ok", None)),
+            (["blocked"], DENIED),
+            (["gold", "blocked"], ("denied", "stale")),
+        ],
+    )
+    def test_a_procedure_has_facts_of_its_own(self, sandbox, shop, tiers, end):
+        box, shop.tiers = sandbox(shop.agent(forbid("pay_all", BLOCKED))), {"batch": list(tiers)}
+        assert ending(ask(box, "pay_all", customers=["x"])) == end
+        assert shop.log == (["pay x"] if tiers == ["gold"] else [])
+
     def test_a_step_that_its_facts_forbid_stops_every_step(self, sandbox, shop):
         box, shop.tiers = sandbox(shop.agent(forbid("pay", BLOCKED))), {"y": ["blocked"]}
         assert (ending(ask(box, "pay_all", customers=["x", "y"])), shop.log) == (DENIED, [])
@@ -139,7 +152,7 @@ class TestProcedures:
     def test_an_undo_is_judged_on_its_facts(self, sandbox, shop, tiers):
         box, shop.tiers = (
             sandbox(shop.agent(forbid("recall", BLOCKED))),
-            {100: ["gold"], "x": tiers},
+            {100: ["gold"], "x": list(tiers)},
         )
         ask(box, "pay_all", customers=["x", "closed"])
         assert (shop.log, len(box.procedures())) == (["pay x"], 1)

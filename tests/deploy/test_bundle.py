@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 import tomllib
+from pathlib import Path
 
 import pytest
 from packaging.requirements import Requirement
@@ -151,6 +152,25 @@ def test_a_function_loads_with_its_further_layer(bundle, dev, host_layer, tmp_pa
 def test_every_handler_and_agent_loads_from_the_bundle_alone(synthesized, host_layer, variant):
     done = load_handlers(synthesized(variant), host_layer)
     assert done.returncode == 0, done.stderr
+
+
+def test_code_with_cedar_gets_its_file_and_a_layer_for_lambda(
+    cdk, new_app, bundle, tmp_path, monkeypatch
+):
+    (tmp_path / "rules.cedar").write_text("permit (principal, action, resource);")
+    (tmp_path / "ruled_box.py").write_text(
+        "from pathlib import Path\n"
+        "from ringi import Policy, Toolbox, lambda_tool\n"
+        "from ringi.definitions.delegation_tools import Task\n"
+        "look = lambda_tool(name='look', description='Look.', function='f', input=Task)\n"
+        "box = Toolbox('box', [look], Policy(cedar=Path(__file__).with_name('rules.cedar')))\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    made = bundle.Bundle(cdk.Stack(new_app({}), "Stack"), "Bundle", ["ruled_box:box"], [])
+    assert [layer.node.id for layer in made.layers] == ["Layer-core", "Layer-cedar"]
+    assert Path(made.code.path, "ringi_cedar/box.rules.cedar").read_text().startswith("permit")
+    bundle.build_layer(tmp_path / "arm64", bundle.LOCKS / "cedar.txt")
+    assert list(tmp_path.glob("arm64/python/cedarpy/_internal.cpython-314-aarch64*.so"))
 
 
 def test_a_handler_does_not_load_when_the_bundle_lacks_a_package(dev, host_layer, tmp_path):

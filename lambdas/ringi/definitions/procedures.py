@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Any, Literal, Never, get_args
 
+from pydantic import BaseModel
+
 from ringi.core.errors import DefinitionError
 from ringi.core.identity import APPROVERS
 from ringi.definitions.field_checks import require_list
@@ -99,6 +101,7 @@ def procedure(
     timeout: timedelta = timedelta(seconds=10),
     summary: Summary | None = None,
     targets: Sequence[str] = (),
+    facts: type[BaseModel] | None = None,
     labels: Labels | None = None,
     units: Labels | None = None,
 ) -> Callable[[Callable[..., Any]], AnyTool]:
@@ -126,6 +129,7 @@ def procedure(
             timeout=timeout,
             summary=summary,
             targets=targets,
+            facts=facts,
             labels=labels or {},
             units=units or {},
             # Its result holds the results of its steps.

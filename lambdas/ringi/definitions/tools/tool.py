@@ -261,7 +261,7 @@ class Tool(Generic[Args, Output]):
         self._check_trust()
         if self.facts is not None and not is_model(self.facts):
             raise DefinitionError(f"The facts of {name} must be a pydantic model's class.")
-        if self.facts and (not self.declares_check or self.check is anyone):
+        if self.facts and (not self.declares_check or self.check in (None, anyone)):
             raise DefinitionError(f"{name} has facts, so its check must return Checked(facts=…).")
         require_flag(may_accept=self.may_accept)
         if self.may_accept and not effect:

@@ -56,6 +56,10 @@ class Grant(Value):
     # The facts that the policy read. The call runs only if its check still gives the same.
     facts: JsonObject = Field(default={}, exclude_if=lambda facts: not facts)
 
+    def rests_on(self, facts: JsonObject) -> bool:
+        """Whether each fact that the policy read still has the same value."""
+        return all(facts.get(name) == fact for name, fact in self.facts.items())
+
 
 class StepOf(Value):
     """Where a call stands in a procedure. `index` is that of the procedure's own call."""

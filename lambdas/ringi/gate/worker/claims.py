@@ -41,7 +41,7 @@ class Claimed:
 
 
 def is_what_was_granted(grant: Grant, tool: str, args: Arguments, findings: Findings) -> bool:
-    if any(findings.facts.get(name) != fact for name, fact in grant.facts.items()):
+    if not grant.rests_on(findings.facts):
         return False
     if grant.approved_digest is None:
         return grant.approval_id is None

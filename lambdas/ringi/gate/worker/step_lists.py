@@ -5,11 +5,12 @@ from ringi.core.event_loop import resolved
 from ringi.core.values import canonical_json, is_plain_json
 from ringi.definitions.procedures import MAX_REVIEWED_BYTES, MAX_STEPS, Procedure, Step
 from ringi.definitions.tools.arguments import plain
+from ringi.gate.calls.record import Grant
 from ringi.gate.calls.reports import Findings, ListedStep
 from ringi.gate.calls.results import STALE
 from ringi.gate.services import CallServices
 from ringi.gate.tool_code.failures import Failure
-from ringi.gate.tool_code.runner import guarded
+from ringi.gate.tool_code.runner import facts_of, guarded
 from ringi.gate.worker import attempts
 from ringi.gate.worker.admission import CallSnapshot
 from ringi.gate.worker.attempts import Ending, failed_with
@@ -23,14 +24,14 @@ def serve_procedure(
     """Before its approval, check it and list its steps. Just before it starts, check it again."""
     ending = run_the_check(deployment, procedure, snapshot, deadline)
     if isinstance(ending, CheckedCall):
-        first = snapshot.report.findings
-        ending = _confirmed(first, ending) if first else _listed(procedure, snapshot, ending)
+        first, grant = snapshot.report.findings, snapshot.call.grant or Grant()
+        ending = _confirmed(first, grant, ending) if first else _listed(procedure, snapshot, ending)
     assert isinstance(ending, Ending), "A procedure has no effect of its own"
     attempts.end(deployment, procedure, snapshot, ending)
 
 
-def _confirmed(first: Findings, again: CheckedCall) -> Ending:
-    if again.checked.preview != first.preview:
+def _confirmed(first: Findings, grant: Grant, again: CheckedCall) -> Ending:
+    if again.checked.preview != first.preview or not grant.rests_on(facts_of(again.checked)):
         return Ending(result=STALE)
     return Ending(findings=first.but(confirmed=True))
 
@@ -42,7 +43,10 @@ def _listed(procedure: Procedure, snapshot: CallSnapshot, found: CheckedCall) ->
     if isinstance(steps, Failure):
         return failed_with(steps, ran=True)
     findings = Findings(
-        preview=dict(found.checked.preview), people=found.checked.people, steps=steps
+        preview=dict(found.checked.preview),
+        people=found.checked.people,
+        facts=facts_of(found.checked),
+        steps=steps,
     )
     return Ending(findings=findings, ran=True)
 
