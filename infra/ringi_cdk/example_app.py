@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from aws_cdk import App
 
 from ringi import DefinitionError
+from ringi_cdk.onboarding import build_onboarding
 from ringi_cdk.settings import read_settings
 from ringi_cdk.shop import Shop
 from ringi_cdk.sre import AGENT, TOOLBOX, connect_sre, read_sre_settings
@@ -33,7 +34,13 @@ def build_examples(app: App) -> AgentStack:
 def main() -> None:
     app = App()
     try:
-        build_examples(app)
+        match app.node.try_get_context("example"):
+            case None:
+                build_examples(app)
+            case "onboard":
+                build_onboarding(app)
+            case other:
+                raise DefinitionError(f"The setting example can only be onboard, not {other!r}.")
     except DefinitionError as error:
         sys.exit(str(error))
     acknowledge_findings(app)

@@ -19,19 +19,27 @@ _INTRODUCTION = (
     "calls their HTTP API. The model is an offline stand-in that follows rules. The policy, "
     "approvals and ledger are the code that runs in an account."
 )
-_STAND_INS = (
-    " The cluster is a small stand-in too, and its logs and metrics are made up. The tools read "
-    "them through the clients that they use in production."
-)
+_STAND_INS = {
+    "sre": " The cluster is a small stand-in too, and its logs and metrics are made up. The tools "
+    "read them through the clients that they use in production.",
+    "onboard": " One table stands in for the directory, the licence server and the vendor.",
+}
+_CONTEXT = {
+    "support": {"sre": "false"},
+    "sre": {},
+    "onboard": {"sre": "false", "example": "onboard"},
+}
 _TO_TRY = {
-    "support": ('ask "Refund 1200 yen on ORD-100"', "approvals list"),
-    "sre": ("chat --agent sre --as operator-1", "approvals list"),
+    "support": ("up", 'ask "Refund 1200 yen on ORD-100"'),
+    "sre": ("up", "chat --agent sre --as operator-1"),
+    "onboard": ("up -c example=onboard", 'ask "Set up E-7"'),
 }
 
 
 class Example(StrEnum):
     support = "support"
     sre = "sre"
+    onboard = "onboard"
 
 
 def demo(
@@ -40,25 +48,23 @@ def demo(
     ] = Example.support,
     as_json: AsJson = False,
 ) -> None:
-    """See a refund paid once, or an incident repaired, with approval. It needs no AWS account."""
-    from ringi_cli.demo import sre, support
+    """See a refund paid, an incident repaired or an employee set up. It needs no AWS account."""
+    from ringi_cli.demo import onboard, sre, support
     from ringi_cli.demo.story import Story
     from ringi_cli.local import stack
 
-    incident = example is Example.sre
-    introduction = _INTRODUCTION + (_STAND_INS if incident else "")
+    steps = {"support": support.STEPS, "sre": sre.STEPS, "onboard": onboard.STEPS}[example]
+    introduction = _INTRODUCTION + _STAND_INS.get(example, "")
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     output.show(output.text(introduction), output.stderr if as_json else output.stdout)
     with (
         tempfile.TemporaryDirectory(prefix="ringi-demo-") as home,
         contextlib.chdir(home),  # no cdk.json here, so the app is the example, whatever the project
-        stack.running(
-            Path(home), context={} if incident else {"sre": "false"}, progress=output.progress
-        ) as local,
+        stack.running(Path(home), context=_CONTEXT[example], progress=output.progress) as local,
     ):
         told = Story(local, aloud=not as_json)
         try:
-            told.play(sre.STEPS if incident else support.STEPS)
+            told.play(steps)
         finally:
             if as_json:
                 output.print_json({"model": "offline stand-in", "steps": told.steps})
@@ -72,7 +78,7 @@ def _print_ending(example: Example) -> None:
     output.say(
         output.text("The story holds.", "bold green"), " Its stack is gone. To try your own:"
     )
-    for arguments in ("up", *_TO_TRY[example], "down"):
+    for arguments in (*_TO_TRY[example], "approvals list", "down"):
         output.say(f"  {command} {arguments}")
 
 

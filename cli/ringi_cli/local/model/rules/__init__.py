@@ -5,7 +5,7 @@ from typing import Protocol
 from .. import tokens
 from ..conversation import Conversation, Exchange, members
 from ..replies import Reply, reply
-from . import outcomes, spelled_out, sre, sre_specialists, support
+from . import onboard, outcomes, spelled_out, sre, sre_specialists, support
 
 
 class AgentRules(Protocol):
@@ -24,7 +24,7 @@ class AgentRules(Protocol):
         """What an error code of this agent's tools means."""
 
 
-AGENTS: list[AgentRules] = [support]
+AGENTS: list[AgentRules] = [support, onboard]
 
 
 def reply_to(conversation: Conversation, max_tokens: int | None) -> Reply:
