@@ -111,7 +111,7 @@ def events_of_steps(steps, retries):
     names = ("Whose granted call?", "Run create_account")
     delivery = history.ITERATION + sum(history.events(inner[name], retries) for name in names)
     handout = delivery + total("Gate", "Decided?", history.MAPS[1], "Any to grant?")
-    return steps * (delivery + 3 * handout), steps * 2 * total(*history.WAIT)
+    return steps * (delivery + 4 * handout), steps * 2 * total(*history.WAIT)
 
 
 def test_a_procedure_of_100_steps_fits_even_if_each_halts_twice_and_every_task_is_retried_twice():

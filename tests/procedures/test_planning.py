@@ -309,3 +309,13 @@ def test_a_delegates_procedure_is_no_way_around_an_approval():
     own = {"tools": [company.tools[STEPS[0]]], "policy": Policy(approval_required=[STEPS[0]])}
     with pytest.raises(DefinitionError, match="could have desk call it with none"):
         Agent(name="top", instructions="Help.", delegates=[company.agent()], **own)
+
+
+def test_a_procedures_route_stands_in_for_the_default_group_of_its_steps_and_no_other(sandbox):
+    company = Company(groups={"order_laptop": "finance"})
+    review = Review("New staff.", route=[Stage("people", group="hr")])
+    rule = Rule(company.tools["onboard"], when=lambda *_: True, then=review)
+    desk = sandbox(company.agent(rules=[rule]))
+    run = onboard(desk)
+    assert [stage.name for stage in desk.approvals(run)[0].route] == ["people", "finance"]
+    assert outcomes(desk.approve(desk.approve(run))) == ["created"] * 3

@@ -20,7 +20,7 @@ OnFailure = Literal["undo", "stop", "continue"]
 
 MAX_STEPS = 100
 # With these, an execution stays inside Step Functions' 25,000 history events.
-MAX_STEPS_IN_A_RUN = 200
+MAX_STEPS_IN_A_RUN = 150
 MOST_CALLS_BESIDE_PROCEDURES = 100
 # The steps as an approver sees them: their arguments and previews together.
 MAX_REVIEWED_BYTES = 128 * 1024

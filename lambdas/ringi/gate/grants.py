@@ -75,6 +75,8 @@ class Steps:
     findings: Findings
     # Each step's stages already have the people whom that step's check named.
     required: Requirement | None
+    # The same without the default group, for a procedure whose own route stands in for that.
+    beside_a_route: Requirement | None
     reasons: tuple[Reason, ...] = ()
 
 
@@ -289,6 +291,9 @@ def _requirement(
     if not (case.steps and (parts := [each for each in (own, case.steps.required) if each])):
         return own
     together = combined(parts)
+    if own and own.is_route:
+        needed = [own, *filter(None, [case.steps.beside_a_route])]
+        together = combined(needed).but(reasons=together.reasons)
     return together.but(reasons=(*case.steps.reasons, *together.reasons))
 
 

@@ -61,6 +61,8 @@ class Entry(Record):
     # deployment gets a different one.
     idempotency_key: str
     reservation: Reservation | None
+    # For a step whose key has an open version: the version that its check returned at its turn.
+    began_from: str | None = None
 
     claimed_at: float
     # Until this time, the Lambda invocation that dispatched the effect may still be running.

@@ -44,7 +44,7 @@ class EntityHistory:
         done, earlier = self.last_done, self.entries.get(checked)
         if done and done.is_undone:
             return returned_version(checked, after=done.effect.version)
-        if done and done.effect.was_checked_at(checked):
+        if done and (done.effect.was_checked_at(checked) or done.began_from == checked):
             return done.effect.version
         if done and earlier and earlier.state == "done":
             return returned_version(checked, after=done.effect.version)

@@ -7,6 +7,7 @@ from ringi.gate.calls.record import CallRecord, CallRef, call_key
 from ringi.gate.calls.reports import Report
 from ringi.gate.calls.results import NO_ANSWER
 from ringi.gate.procedures.boundaries import begin
+from ringi.gate.procedures.checking import next_to_check
 from ringi.gate.procedures.handouts import Handout
 from ringi.gate.procedures.judging import Judge
 from ringi.gate.procedures.planning import Planning, gather_checks, propose_steps
@@ -45,7 +46,10 @@ def _move(deployment: RunServices, reference: str, step: int, receipt: str | Non
     if unplanned := [call for call in calls if not found.get(plan_key(call.ref))]:
         return _plan(deployment, run, proposal, unplanned[0], found, receipt)
     plans = {call.ref: plan for call in calls if (plan := found.get(plan_key(call.ref)))}
-    steps = {ref: grants.Steps(plan.findings, plan.required) for ref, plan in plans.items()}
+    steps = {
+        ref: grants.Steps(plan.findings, plan.required, plan.beside_a_route)
+        for ref, plan in plans.items()
+    }
     verdict = grants.pass_gate(deployment, reference, step, steps)
     # The calls up to a procedure that has begun were delivered before it.
     over = (ref.index for ref in refs if (call := found.get(call_key(ref))) and call.begun)
@@ -88,9 +92,12 @@ def _plan(
     findings = found.latest(Report(ref=call.ref)).findings
     assert findings
     judge = Judge.of(deployment, run, proposal, call.ref)
-    planning, checked = Planning(deployment, run, call, findings, judge), f"{call.ref.id}/steps"
-    if receipt == checked:
+    planning, checked = Planning(deployment, run, call, findings, judge), f"{call.ref.id}/steps/"
+    if receipt and receipt.startswith(checked):
+        if following := next_to_check(planning, after=int(receipt.removeprefix(checked))):
+            number, ref = following
+            return Handout("check", [ref], f"{checked}{number}")
         gather_checks(planning)
         return None
     refs = propose_steps(planning)
-    return Handout("check", refs, checked) if refs else None
+    return Handout("check", refs, f"{checked}0") if refs else None

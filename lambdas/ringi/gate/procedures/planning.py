@@ -154,7 +154,7 @@ def gather_checks(planning: Planning) -> None:
     steps: list[StepRecord] = []
     keys: set[str | None] = set()
     for number, (ref, permit) in enumerate(zip(refs, permits, strict=True), 1):
-        step = _checked_step(planning, number, permit, found.latest(Report(ref=ref)))
+        step = checked_step(planning, number, permit, found.latest(Report(ref=ref)))
         if (key := _folded_key(planning, step)) and key in keys:
             return _refuse(planning, _REPEATED, number)
         if step.result and not is_done(step.result) and not _may_skip(planning, step.result):
@@ -181,6 +181,7 @@ def gather_checks(planning: Planning) -> None:
         on_failure=planning.on_failure,
         findings=planning.findings.but(preview=preview, steps=None),
         required=_required(planning, to_run),
+        beside_a_route=_required(planning, to_run, with_default=False),
     )
     # An attempt that died may have stored some of these.
     earlier = deployment.store.read(step.key() for step in steps)
@@ -201,7 +202,9 @@ def _folded_key(planning: Planning, step: StepRecord) -> str | None:
     return canonical_json([step.tool, entity, step.effect_key.rpartition(":")[2]])
 
 
-def _required(planning: Planning, steps: Sequence[StepRecord]) -> Requirement | None:
+def _required(
+    planning: Planning, steps: Sequence[StepRecord], *, with_default: bool = True
+) -> Requirement | None:
     """What all these steps and their undos need. An undo gets the people that its step named."""
     distinct = {
         canonical_json([required.model_dump(), step.findings.model_dump(include={"people"})]): (
@@ -210,7 +213,7 @@ def _required(planning: Planning, steps: Sequence[StepRecord]) -> Requirement | 
         )
         for step in steps
         for required in (step.required, step.undo_required)
-        if required
+        if required and (with_default or not required.is_default)
     }
     each = [staffed(planning.deployment, *pair, planning.call.caller) for pair in distinct.values()]
     return combined(each) if each else None
@@ -221,7 +224,7 @@ def _may_skip(planning: Planning, failure: Result) -> bool:
     return planning.on_failure == "continue" and failure.error != OVER_THE_CAP.error
 
 
-def _checked_step(planning: Planning, number: int, permit: Permit, report: Report) -> StepRecord:
+def checked_step(planning: Planning, number: int, permit: Permit, report: Report) -> StepRecord:
     step = StepRecord(
         procedure=planning.call.ref,
         number=number,

@@ -52,6 +52,8 @@ class Plan(_OfProcedure):
     # Its preview lists the steps, so the approval's digest covers them.
     findings: Findings
     required: Requirement | None
+    # What they add if the procedure has a route of its own, which stands in for `approvers`.
+    beside_a_route: Requirement | None = None
 
     def key(self) -> Key[Self]:
         key = plan_key(self.procedure)

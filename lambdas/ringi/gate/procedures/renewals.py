@@ -71,4 +71,6 @@ def _remaining(plan: Plan, cursor: Cursor) -> grants.Steps:
             "承認の期限が切れました。残りのステップには、あらためて承認が必要です。"
         ),
     )
-    return grants.Steps(plan.findings.but(preview=preview), plan.required, (reason,))
+    return grants.Steps(
+        plan.findings.but(preview=preview), plan.required, plan.beside_a_route, (reason,)
+    )

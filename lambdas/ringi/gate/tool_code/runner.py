@@ -126,7 +126,12 @@ def _judged_return(returned: Returned, traffic: Traffic, work: Work) -> Returned
     return returned
 
 
-def run_check(tool: AnyTool, args: Arguments, call: Call) -> Checked | Failure:
+def run_check(
+    tool: AnyTool,
+    args: Arguments,
+    call: Call,
+    stand_in_version: Callable[[], str | None] = lambda: None,
+) -> Checked | Failure:
     """On success, the preview and the facts are plain JSON, and any version is a text."""
 
     def check() -> Checked:
@@ -142,11 +147,12 @@ def run_check(tool: AnyTool, args: Arguments, call: Call) -> Checked | Failure:
         people, facts = _named_people(found.people), declared_facts(tool, found.facts)
         if not (tool.effect and tool.effect.repeatable):
             return Checked(preview=preview, people=people, facts=facts)
-        if found.version is None or not 0 < len(str(found.version)) <= MAX_VERSION_LENGTH:
+        version = stand_in_version() if found.version is None else found.version
+        if version is None or not 0 < len(str(version)) <= MAX_VERSION_LENGTH:
             raise ToolError(
                 call_error("invalid_version"), "The tool's check gave no usable version."
             )
-        return Checked(preview=preview, people=people, facts=facts, version=str(found.version))
+        return Checked(preview=preview, people=people, facts=facts, version=str(version))
 
     return guarded(check)
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 
 from ringi.core.errors import NotFound, ToolError, TryAgain
 from ringi.definitions.tools.arguments import Arguments, validate
-from ringi.definitions.tools.tool import AnyTool, Call, Checked
-from ringi.gate.calls.earlier_steps import earlier_steps
+from ringi.definitions.tools.tool import AnyTool, Checked
+from ringi.gate.calls.earlier_steps import EarlierSteps
 from ringi.gate.calls.record import CallRecord, call_key
 from ringi.gate.calls.reports import Findings
 from ringi.gate.calls.results import DEFINITION_CHANGED, NOT_ALLOWED, Result, errored
@@ -57,20 +57,22 @@ def run_the_check(
     args = _current_arguments(deployment, tool, snapshot.call)
     if isinstance(args, Result):
         return Ending(result=args)
-    checked = run_check(tool, args, _context(deployment, snapshot.call))
+    call = snapshot.call
+    if call.step_of and not (call.step_of.is_undo or call.grant):
+        before = EarlierSteps(deployment.store, call.ref, call.step_of)
+        context = replace(call.context(), earlier_steps=before)
+        checked = run_check(tool, args, context, before.stand_in_version)
+        # The gate hands the call out again, once it knows which of those steps will run.
+        if before.came_too_soon:
+            return Ending()
+    else:
+        checked = run_check(tool, args, call.context())
     # The check comes before the ledger, so that only a caller who may act learns what it holds.
     if tool.effect and (isinstance(checked, Checked) or checked.precondition):
         return Write(tool=tool, effect=tool.effect, args=args, checked=checked, deadline=deadline)
     if isinstance(checked, Failure):
         return _failed_check(snapshot, checked)
     return CheckedCall(args, checked)
-
-
-def _context(deployment: CallServices, call: CallRecord) -> Call:
-    if not call.step_of or call.step_of.is_undo or call.grant:
-        return call.context()
-    before = earlier_steps(deployment.store, call.ref, call.step_of)
-    return replace(call.context(), earlier_steps=before)
 
 
 def check_draft(deployment: CallServices, tool: AnyTool, request: DraftRequest) -> DraftResponse:

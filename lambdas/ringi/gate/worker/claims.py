@@ -73,7 +73,8 @@ def claim(
     is_numbered = not (write.effect.repeatable or entry.original)
     history = place.history
     head = head_after(history, key.version) if is_numbered else history.claimed(key.version)
-    return _commit(deployment, snapshot, place, head, entry.but(reservation=reserved))
+    entry = entry.but(reservation=reserved, began_from=free.began_from)
+    return _commit(deployment, snapshot, place, head, entry)
 
 
 def _declare_the_key(deployment: CallServices, write: Write, place: Place, key: EffectKey) -> bool:

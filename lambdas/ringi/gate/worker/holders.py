@@ -12,6 +12,7 @@ from ringi.core.storage.store import retry_lost_races
 from ringi.core.telemetry import logger
 from ringi.definitions.tools.arguments import Arguments
 from ringi.definitions.tools.tool import AnyTool, Checked, Effect
+from ringi.gate.calls.earlier_steps import open_version
 from ringi.gate.calls.reports import Findings, Repetition
 from ringi.gate.calls.results import STALE, Result, Watch, denied, watched
 from ringi.gate.ledger.entities import hashed, looks_personal
@@ -70,6 +71,8 @@ class Free:
     key: EffectKey
     # The version that a new effect would take now. A granted call may have been pinned to another.
     present: str | None
+    # For a step whose key has an open version: the real one, which its check has just returned.
+    began_from: str | None = None
 
 
 @retry_lost_races
@@ -142,7 +145,13 @@ def consult(
         facts=facts_of(checked),
         repetition=repetition,
     )
-    return Free(write=write, place=place, findings=findings, key=key, present=present)
+    free = Free(write=write, place=place, findings=findings, key=key, present=present)
+    if not (pinned and call.step_of and key.was_checked_at(open_version(call.ref))):
+        return free
+    # Any version will do, unless another effect has already begun from it.
+    if history.last_done and history.last_done.effect.version == present:
+        return Ending(result=STALE)
+    return replace(free, present=pinned, began_from=str(checked.version))
 
 
 def _consult_for_undo(
