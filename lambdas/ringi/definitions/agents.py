@@ -25,7 +25,7 @@ from ringi.definitions.field_checks import (
     require_type,
 )
 from ringi.definitions.memory_tool import remember_tool
-from ringi.definitions.policy import Policy
+from ringi.definitions.policy import Policy, cedar_of
 from ringi.definitions.procedures import MOST_CALLS_BESIDE_PROCEDURES, Procedure
 from ringi.definitions.tools.model_spec import model_spec
 from ringi.definitions.tools.signatures import is_model
@@ -353,12 +353,12 @@ def _check_shared_tools(agent: Agent) -> None:
 
 def _check_shared_cedar(agent: Agent) -> None:
     """Nor may a delegate be a way around the Cedar rules of the agent above it."""
-    if not (ours := agent.policy.cedar_set):
+    if not (ours := cedar_of(agent.policy)):
         return
     for holder in _tree(agent, ())[1:]:
         shared = reachable_tools(agent).keys() & reachable_tools(holder).keys()
         for name in sorted(shared - {*holder.policy.approval_required}):
-            if not ours.is_no_stricter_than(holder.policy.cedar_set, name):
+            if not ours.is_no_stricter_than(cedar_of(holder.policy), name):
                 raise DefinitionError(
                     f"{agent.name} has Cedar rules for {name}, but could have {holder.name} call "
                     f"it without them. Give {holder.name} the same rules, or list the tool in its "

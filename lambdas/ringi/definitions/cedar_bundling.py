@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from ringi.definitions.agents import Agent, load_agents
 from ringi.definitions.cedar.files import bundled_name
+from ringi.definitions.policy import cedar_of
 
 if TYPE_CHECKING:
     from ringi.definitions.cedar.sets import CedarSet
@@ -19,7 +20,7 @@ def sets_in_use(agent_paths: Sequence[str]) -> InUse:
     packages = {path.partition(":")[0].partition(".")[0] for path in agent_paths}
     modules = [each for name, each in sys.modules.items() if name.partition(".")[0] in packages]
     beside = [each for module in modules for each in vars(module).values() if _is_agent(each)]
-    return [(each.name, cedar) for each in (*beside, *agents) if (cedar := each.policy.cedar_set)]
+    return [(each.name, cedar) for each in (*beside, *agents) if (cedar := cedar_of(each.policy))]
 
 
 def bundled_files(sets: InUse) -> dict[str, str]:

@@ -147,18 +147,19 @@ class Policy:
             **given(allowed_tools=self.allowed_tools),
         )
 
-    @property
-    def cedar_set(self) -> "CedarSet | None":
-        if isinstance(self.cedar, str | os.PathLike):
-            raise TypeError("Only the policy of an agent or a toolbox has its Cedar parsed")
-        return self.cedar
-
     @cached_property
     def digest(self) -> str:
         """It covers every setting, the source files of the Python rules, and the Cedar text."""
         parts = {each.name: getattr(self, each.name) for each in fields(self)}
         parts["rules"] = [(rule.tool.name, rule.name, rule.when, rule.then) for rule in self.rules]
-        return digest_of(parts | {"cedar": self.cedar_set and self.cedar_set.digest})
+        cedar = cedar_of(self)
+        return digest_of(parts | {"cedar": cedar and cedar.digest})
 
     def allows(self, tool: str) -> bool:
         return self.allowed_tools is None or tool in self.allowed_tools
+
+
+def cedar_of(policy: Policy) -> "CedarSet | None":
+    if isinstance(policy.cedar, str | os.PathLike):
+        raise TypeError("Only the policy of an agent or a toolbox has its Cedar parsed")
+    return policy.cedar

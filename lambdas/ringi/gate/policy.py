@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from ringi.core.errors import ToolError
 from ringi.core.identity import APPROVERS
-from ringi.definitions.policy import Deny, Policy, Review, Rule
+from ringi.definitions.policy import Deny, Policy, Review, Rule, cedar_of
 from ringi.definitions.procedures import Procedure
 from ringi.definitions.tools.arguments import Arguments, validate, words_of
 from ringi.definitions.tools.tool import AnyTool
@@ -129,7 +129,7 @@ def evaluate(
     except ToolError as error:
         return Denial("arguments", errored(RelayedCode(error.code), words_of(error)))
     judged = _by_the_code(policy, tool, args, given, approvers_for_asserted)
-    for cedar in filter(None, (policy.cedar_set, *given.published)):
+    for cedar in filter(None, (cedar_of(policy), *given.published)):
         if isinstance(judged, Permit):
             opinion = cedar.opinion(tool, args.own, given.caller, given.facts, given.now)
             judged = _tightened(judged, opinion, tool, given, approvers_for_asserted)
@@ -242,7 +242,7 @@ def always_waits(policy: Policy, tool: str) -> bool:
 def may_need_a_grant(policy: Policy, tool: AnyTool) -> bool:
     """Whether any call of the tool can ever wait at the gate."""
     ruled = any(rule.tool is tool for rule in policy.rules) or tool.is_plan
-    ruled = ruled or bool(policy.cedar_set and policy.cedar_set.may_hold(tool))
+    ruled = ruled or bool((cedar := cedar_of(policy)) and cedar.may_hold(tool))
     writes = bool(tool.effect) or isinstance(tool, Procedure)
     return writes or tool.sends or ruled or always_waits(policy, tool.name)
 
