@@ -139,3 +139,42 @@ def test_a_late_approver_hears_that_an_edit_voided_their_vote(office):
         assert office.decide(run, APPROVER, digest=digest) == "already_decided"
         assert "no longer counts, because ando edited" in office.refusal.detail
     assert office.view(run, APPROVER).your_vote_voided
+
+
+def sent_back(office, **options):
+    def call(**more):
+        return office.box.call("pay", {"claim": "C-1", "yen": 60_000}, caller=HANAKO, **more)
+
+    first = call(**options)
+    office.box.send_back(first, "File the receipt.", by=MORI)
+    return first, call
+
+
+def test_after_a_send_back_a_retry_hears_the_comment_and_the_next_call_asks_again(office):
+    office = office()
+    first, call = sent_back(office, reason="A taxi.")
+    retry = call(reason="A taxi.")
+    assert (retry.id, retry.calls[0].comment) == (first.id, "File the receipt.")
+    second = call()
+    assert second.status == "waiting" and office.view(second, MORI).earlier[0].status == "sent_back"
+    office.box.send_back(second, "It is still missing.", by=MORI)
+    assert call().calls[0].comment == "It is still missing."
+
+
+def test_after_a_send_back_a_new_reason_asks_again_at_once(office):
+    office = office()
+    first, call = sent_back(office, idempotency_key="first")
+    second = call(reason="The receipt is filed.")
+    assert office.view(second, MORI).model_says == "The receipt is filed."
+    assert call(idempotency_key="first").id == first.id != second.id
+
+
+def test_a_new_reason_does_not_reopen_a_rejection(office):
+    office = office()
+    first = office.claim()
+    office.decide(first, MORI, "reject")
+    for reason in ("Please.", "Please!"):
+        again = office.box.call(
+            "pay", {"claim": "C-1", "yen": 60_000}, caller=HANAKO, reason=reason
+        )
+        assert again.id == first.id

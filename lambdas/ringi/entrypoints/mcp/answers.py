@@ -156,7 +156,8 @@ class Teller:
         if view.outcome == "created":
             return _saying(told, before="This call is done.")
         if view.outcome == "sent_back":
-            return _saying(told, after="Do not do it another way.")
+            again = "When you ask again, give a new reason that says what has changed."
+            return _saying(told, after=f"{again} Do not do it another way.")
         if view.outcome == "rejected":
             return _saying(told, after="Tell the user, and do not do it another way.")
         return told

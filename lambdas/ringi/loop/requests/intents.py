@@ -6,6 +6,8 @@ but not a second approval, a second mail or a second repeatable effect.
 
 from typing import ClassVar, Self
 
+from pydantic import Field
+
 from ringi.core.storage.records import Key, Record, Table, partition
 from ringi.core.values import digest
 from ringi.gate.calls.results import Result
@@ -32,6 +34,8 @@ class Intent(Record):
     run_id: str = ""
     # For an Idempotency-Key whose request attached to an earlier run: that request.
     request_digest: str | None = None
+    # The run's call was sent back, and an identical call has since been answered with the comment.
+    heard: bool = Field(default=False, exclude_if=lambda heard: not heard)
 
     def key(self) -> Key[Self]:
         return Key(type(self), self.name)
@@ -50,15 +54,29 @@ def intent_of_key(tenant: str, keyed_run_id: str) -> Intent:
     return Intent(name=partition(tenant, "intent", keyed_run_id))
 
 
-def still_answers(deployment: CallServices, run: AgentRun) -> bool:
-    """Whether a call that is identical to this run's gets this run, and not a new one."""
+def as_a_retry(
+    deployment: CallServices, intent: Intent, run: AgentRun, reason: str
+) -> Intent | None:
+    """The intent as it stands once an identical call has got its run. None if that call is new."""
     if run.ended_at is None:
-        return True
-    if deployment.now() > run.ended_at + REMEMBERED_SECONDS:
-        return False
+        return intent
+    # An undo that has ended may be asked for again at once. Its key stops a second one.
+    if run.undoes or deployment.now() > run.ended_at + REMEMBERED_SECONDS:
+        return None
     if not (turn := read_turn(deployment.store, run)):
-        return False
+        return None
     call, result = next(turn.calls())
+    if result.outcome != "sent_back":
+        return intent if _still_answers(deployment, run, call, result) else None
+    # Sending back invites the same call again, perhaps once a receipt has been filed elsewhere.
+    # But a client that only retries must hear the comment before an approver is asked again.
+    has_new_reason = reason.strip() not in ("", turn.prompt.text.strip())
+    return None if intent.heard or has_new_reason else intent.but(heard=True)
+
+
+def _still_answers(
+    deployment: CallServices, run: AgentRun, call: ProposedCall, result: Result
+) -> bool:
     # A retry can start the execution just as the reconciler closes the run for having none. So
     # only the call's own result shows that nothing ran.
     if result.outcome == "denied" and (result.error in _FOR_NOW or run.reason == "not_started"):

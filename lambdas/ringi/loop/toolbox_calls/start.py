@@ -25,7 +25,7 @@ from ringi.loop.conversation.messages import Prompt, ProposedCall, Reply, messag
 from ringi.loop.conversation.secrets import masked
 from ringi.loop.conversation.turns import Step, Turn
 from ringi.loop.requests import start
-from ringi.loop.requests.intents import intent_of, intent_of_key, still_answers
+from ringi.loop.requests.intents import as_a_retry, intent_of, intent_of_key
 from ringi.loop.session import Session
 from ringi.loop.steps.tool_uses import described
 from ringi.loop.toolbox_calls.reads import read_at_once
@@ -163,9 +163,14 @@ def _store(
     intent = intent and found.latest(intent)
     earlier = _read_run(deployment, run.tenant, intent.run_id) if intent else None
     # A request with this very key may have been stored between the reads.
-    if earlier and (earlier.id == run.id or _still_answers(deployment, earlier)):
-        if run.request_digest and earlier.id != run.id:
-            deployment.commit([keyed.but(run_id=earlier.id, request_digest=run.request_digest)])
+    if earlier and earlier.id == run.id:
+        return Made(earlier, attached=True)
+    if intent and earlier and (retried := as_a_retry(deployment, intent, earlier, prompt.text)):
+        notes = [retried] if retried != intent else []
+        if run.request_digest:
+            notes.append(keyed.but(run_id=earlier.id, request_digest=run.request_digest))
+        if notes:
+            deployment.commit(notes)
         return Made(earlier, attached=True)
 
     if found.latest(pause).paused:
@@ -182,7 +187,7 @@ def _store(
     )
     messages = [message(run, 0, prompt), message(run, 1, reply)]
     changes = [*start.admit(deployment, run, found), *messages, *proposed]
-    changes += [intent.but(run_id=run.id)] if intent and not call.refusal else []
+    changes += [intent.but(run_id=run.id, heard=False)] if intent and not call.refusal else []
     changes += _tied_to_its_original(deployment, run, undone[1]) if undone else []
     undoes = {"undoes": run.undoes} if run.undoes else {}
     changes.append(run.event("run.requested", run.created_at, run.caller, "run", **undoes))
@@ -194,11 +199,6 @@ def _store(
         session = session.stored()
     deployment.commit([*its_own, *changes, session.but(turns=1, latest_run=run.id)])
     return Made(run.stored(), turn=Turn(1, run.id, prompt, [Step(reply)]))
-
-
-def _still_answers(deployment: GateServices, earlier: AgentRun) -> bool:
-    """An undo that has ended may be asked for again at once. Its key stops a second one."""
-    return not earlier.ended if earlier.undoes else still_answers(deployment, earlier)
 
 
 def _as_if_allowed(call: ProposedCall, tool: AnyTool) -> ProposedCall:
