@@ -1,5 +1,8 @@
 """A deputy decides for a person, for a period, and uses up both names."""
 
+from dataclasses import replace
+from datetime import UTC, datetime
+
 import pytest
 
 from ringi import Stage
@@ -153,3 +156,34 @@ def test_erasing_either_person_removes_the_appointment(office, user):
     office.box.name_deputy(MORI, KATO, DAY)
     erase_user(office.deployment, OPERATOR, user, "Left.", None)
     assert not office.deployment.store.get(deputies.appointment_key("tenant-a", "mori"))
+
+
+def test_an_operator_ends_a_deputy_under_the_spelling_that_named_them(office):
+    office = office()
+    office.box.name_deputy(MORI, KATO, DAY)
+    assert deputies.end_deputy(office.deployment, OPERATOR, "MORI").user == "mori"
+    assert office.decide(office.claim(), KATO) == "not_found"
+
+
+def test_a_restore_from_backup_voids_every_appointment(office):
+    office = office()
+    office.box.name_deputy(MORI, KATO, DAY)
+    office.box.advance(HOUR)
+    restored_at = datetime.fromtimestamp(office.deployment.now() - 1, UTC)
+    restored = replace(
+        office.deployment, options=office.deployment.options.but(restored_at=restored_at)
+    )
+    assert not deputies.acting_for(restored, KATO) and not deputies.own_appointment(restored, MORI)
+    assert not deputies.list_appointments(restored, OPERATOR, None, 10).records
+    office.box.name_deputy(MORI, KATO, DAY)
+    assert deputies.acting_for(restored, KATO) == [MORI]
+
+
+def test_erasing_a_deputy_deletes_all_of_their_past_appointments(office):
+    office, names = office(), [f"user-{number}" for number in range(55)]
+    for name in names:
+        office.box.name_deputy(person(name), KATO, DAY)
+        office.box.end_deputy(person(name))
+    erase_user(office.deployment, OPERATOR, "kato", "Left.", None)
+    keys = [deputies.appointment_key("tenant-a", name) for name in names]
+    assert not any(map(office.deployment.store.get, keys))

@@ -1,5 +1,7 @@
 """Stages run in order, each with its own people and its own time."""
 
+from unittest import mock
+
 import pytest
 
 from ringi import DefinitionError, Review, Rule, Stage, tool
@@ -109,9 +111,34 @@ def test_the_requester_never_counts_in_a_group(office):
     assert office.decide(office.claim(by=requester), requester) == "own_request"
 
 
-@pytest.mark.parametrize("people", ["mori", {"manager": "mori"}, {"manager": [7]}, {7: []}])
+@pytest.mark.parametrize("people", ["mori", {"manager": 7}, {"manager": [7]}, {7: []}])
 def test_people_of_the_wrong_shape_fail_the_call(office, people):
     assert office(people=people).claim().calls[0].error == "invalid_people"
+
+
+@pytest.mark.parametrize("given", ["mori", [" mori\n"], {"mori", None}])
+def test_a_check_may_give_one_name_without_a_list_or_with_space_around_it(office, given):
+    office = office(people={"manager": given})
+    assert office.view(office.claim()).route[0].people == ["mori"]
+
+
+def test_a_name_in_another_letter_case_is_the_same_person(office):
+    office = office(people={"manager": ["MORI", "mori", "Hanako"]})
+    office.box.update_user(MORI)
+    assert office.view(office.claim()).route[0].people == ["mori"]
+
+
+@pytest.mark.parametrize(
+    ("people", "logged"),
+    [({"managers": ["mori"]}, "no entry"), ({"manager": ["mori@example.com"]}, "not users")],
+)
+def test_a_fallback_does_not_hide_a_check_that_names_people_wrongly(office, people, logged):
+    office = office(over(0, Stage("manager", fallback="hr")), people=people)
+    office.box.update_user(person("mori@example.com"), enabled=False)
+    with mock.patch("ringi.gate.routes.logger") as logger:
+        assert office.view(office.claim()).route[0].fallback == "hr"
+    assert logged in logger.warning.call_args.args[0]
+    assert "mori" not in str(logger.warning.call_args)
 
 
 def test_too_many_people_fail_the_call(office):

@@ -34,6 +34,7 @@ class Appointment(Record):
     starts_at: float
     ends_at: float
     named_by: str
+    named_at: float
     # Ties a deputy's vote to the `deputy.named` event that allowed it.
     id: str
 
@@ -44,8 +45,13 @@ class Appointment(Record):
         place = position(self.ends_at, self.id)
         return {_of_tenant(self.tenant): place, _held_by(self.tenant, self.deputy): place}
 
-    def is_active(self, now: float) -> bool:
-        return self.starts_at <= now < self.ends_at
+    def stands(self, deployment: Services) -> bool:
+        """Whether it is present or to come. A backup may hold one that was ended afterwards."""
+        is_void = deployment.options.is_before_a_restore(self.named_at)
+        return deployment.now() < self.ends_at and not is_void
+
+    def is_active(self, deployment: Services) -> bool:
+        return self.starts_at <= deployment.now() and self.stands(deployment)
 
     def event(self, kind: EventType, by: Caller, now: float) -> Event:
         starts_at, ends_at = (
@@ -77,16 +83,16 @@ def _held_by(tenant: str, deputy: str) -> Listing:
     return Listing("by_user", partition(tenant, "deputy-for", deputy), shards=1)
 
 
-def held_by(deployment: Services, tenant: str, deputy: str, since: float) -> list[Appointment]:
-    """The appointments that name this deputy, and end after `since`."""
+def held_by(deployment: Services, tenant: str, deputy: str) -> list[Appointment]:
+    """The appointments that name this deputy, present or to come."""
     page = read_page(
         deployment.store,
         Appointment,
         [_held_by(tenant, deputy)],
-        cursor=position(since),
+        cursor=position(deployment.now()),
         limit=2 * MAX_REPRESENTED,
         back=False,
-        wanted=lambda each: each.deputy == deputy and each.ends_at > since,
+        wanted=lambda each: each.deputy == deputy and each.stands(deployment),
     )
     return page.records
 
@@ -98,11 +104,10 @@ def mandates(deployment: CallServices, caller: Caller) -> list[tuple[Caller, App
     """
     if not is_pool_user(caller):
         return []
-    now = deployment.now()
     return [
         (person, appointment)
-        for appointment in held_by(deployment, caller.tenant, caller.user, now)
-        if appointment.is_active(now)
+        for appointment in held_by(deployment, caller.tenant, caller.user)
+        if appointment.is_active(deployment)
         and (person := deployment.directory.person(caller.tenant, appointment.user))
     ]
 
@@ -111,10 +116,10 @@ def acting_for(deployment: CallServices, caller: Caller) -> list[Caller]:
     return [person for person, _ in mandates(deployment, caller)]
 
 
-def deputy_of(deployment: Services, tenant: str, user: str) -> str | None:
-    """The name of the person who stands in for this user now."""
+def appointment_of(deployment: Services, tenant: str, user: str) -> Appointment | None:
+    """The user's deputy, present or to come."""
     found = deployment.store.get(appointment_key(tenant, user))
-    return found.deputy if found and found.is_active(deployment.now()) else None
+    return found if found and found.stands(deployment) else None
 
 
 def standing_in(
@@ -132,7 +137,7 @@ def standing_in(
     now, store = deployment.now(), deployment.store
 
     def counts(each: Appointment) -> bool:
-        return each.is_active(now) and each.user not in but_not and each.deputy not in but_not
+        return each.is_active(deployment) and not {each.user, each.deputy}.intersection(but_not)
 
     def is_asked(user: str) -> bool:
         person = deployment.directory.person(tenant, user)
@@ -156,11 +161,7 @@ def standing_in(
 
 
 def own_appointment(deployment: Services, caller: Caller) -> Appointment | None:
-    """The caller's deputy, present or to come."""
-    if not is_pool_user(caller):
-        return None
-    found = deployment.store.get(appointment_key(caller.tenant, caller.user))
-    return found if found and found.ends_at > deployment.now() else None
+    return appointment_of(deployment, caller.tenant, caller.user) if is_pool_user(caller) else None
 
 
 def list_appointments(
@@ -170,7 +171,7 @@ def list_appointments(
     _require_a_pool_user(caller)
     now, own = deployment.now(), own_appointment(deployment, caller)
     if not is_operator(caller):
-        held = held_by(deployment, caller.tenant, caller.user, now)
+        held = held_by(deployment, caller.tenant, caller.user)
         return Page([*filter(None, [own]), *held], None)
     return read_page(
         deployment.store,
@@ -179,7 +180,7 @@ def list_appointments(
         cursor=cursor or position(now),
         limit=limit,
         back=False,
-        wanted=lambda each: each.ends_at > now,
+        wanted=lambda each: each.stands(deployment),
     )
 
 
@@ -207,7 +208,7 @@ def name_deputy(
         raise Invalid("own_deputy", "Nobody can be their own deputy.")
     if deputy == by.user:
         raise Forbidden("own_appointment", "You cannot name yourself as someone's deputy.")
-    others = [each for each in held_by(deployment, by.tenant, deputy, now) if each.user != user]
+    others = [each for each in held_by(deployment, by.tenant, deputy) if each.user != user]
     if len(others) >= MAX_REPRESENTED:
         detail = f"{deputy} is already the deputy of {MAX_REPRESENTED} people, which is the most."
         raise Invalid("too_many_appointments", detail)
@@ -220,21 +221,24 @@ def name_deputy(
         starts_at=starts_at,
         ends_at=ends_at,
         named_by=by.user,
+        named_at=now,
         id=uuid.uuid4().hex,
     )
     changes: list[Change] = [named, named.event("deputy.named", by, now)]
-    if before and before.ends_at > now:
+    if before and before.stands(deployment):
         changes.append(before.event("deputy.ended", by, now))
     deployment.commit(changes)
     return named
 
 
 @retry_lost_races
-def end_deputy(deployment: Services, by: Caller, user: str | None) -> Appointment:
+def end_deputy(deployment: CallServices, by: Caller, user: str | None) -> Appointment:
     """The votes that the deputy has already cast still count."""
     _require_the_right(by, user)
-    now, found = deployment.now(), deployment.store.get(appointment_key(by.tenant, user or by.user))
-    if not found or found.ends_at <= now:
+    # The pool spells the name, as it did at the naming. A user who has left keeps the given one.
+    person = deployment.directory.person(by.tenant, user) if user else by
+    now, name = deployment.now(), person.user if person else str(user)
+    if not (found := appointment_of(deployment, by.tenant, name)):
         raise NotFound("deputy")
     ended = found.but(ends_at=now)
     deployment.commit([ended, ended.event("deputy.ended", by, now)])
@@ -243,9 +247,22 @@ def end_deputy(deployment: Services, by: Caller, user: str | None) -> Appointmen
 
 def erase_appointments(deployment: Services, tenant: str, user: str) -> None:
     """Delete the user's own appointment, and those that name them."""
-    own = deployment.store.get(appointment_key(tenant, user))
-    if keys := [each.key() for each in (own, *held_by(deployment, tenant, user, 0)) if each]:
-        deployment.commit([Delete(key) for key in keys])
+    if own := deployment.store.get(appointment_key(tenant, user)):
+        deployment.commit([Delete(own.key())])
+    cursor: str | None = position(0)
+    while cursor:
+        page = read_page(
+            deployment.store,
+            Appointment,
+            [_held_by(tenant, user)],
+            cursor=cursor,
+            limit=MOST_LOOKED_UP,
+            back=False,
+            wanted=lambda each: each.deputy == user,
+        )
+        if page.records:
+            deployment.commit([Delete(each.key()) for each in page.records])
+        cursor = page.cursor
 
 
 def _require_a_pool_user(caller: Caller) -> None:

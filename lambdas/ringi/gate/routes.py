@@ -1,5 +1,6 @@
 """Give a call's route the people whom its check named, or deny the call if they are too few."""
 
+from ringi.core.telemetry import logger
 from ringi.definitions.stages import MAX_STAGES
 from ringi.gate.approvals.staffing import first_unstaffed
 from ringi.gate.calls.results import Result, denied
@@ -16,10 +17,16 @@ def staffed(
     names = {name for stage in wanted for name in people.get(stage, ())}
     found = (deployment.directory.person(requester.tenant, name) for name in sorted(names))
     spelt = {name: each.user for name, each in zip(sorted(names), found, strict=True) if each}
-    kept = {
-        stage: sorted({spelt[name] for name in people[stage] if name in spelt} - {requester.user})
-        for stage in wanted & people.keys()
-    }
+    kept = {}
+    for stage in sorted(wanted):
+        given = people.get(stage, ())
+        users = {spelt[name] for name in given if name in spelt}
+        kept[stage] = sorted(user for user in users if user.lower() != requester.user.lower())
+        # A fallback would otherwise hide a misspelt stage, or mail addresses given for user names.
+        if stage not in people:
+            logger.warning("The check's people has no entry for a stage", stage=stage)
+        elif unknown := sum(name not in spelt for name in given):
+            logger.warning("The check named people who are not users", stage=stage, count=unknown)
     return required.with_people(kept)
 
 

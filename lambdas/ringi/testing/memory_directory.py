@@ -1,4 +1,7 @@
-"""A stand-in for the user pool, in which everyone exists until a test says otherwise."""
+"""A stand-in for the user pool, in which everyone exists until a test says otherwise.
+
+Like the pool that Ringi creates, it finds a known user whatever the letter case of their name.
+"""
 
 from collections.abc import Iterable
 
@@ -13,12 +16,12 @@ class MemoryDirectory:
 
     def add(self, person: Caller) -> None:
         known = Caller(tenant=person.tenant, user=person.user, groups=person.groups)
-        self._people[person.tenant, person.user] = known
+        self._people[person.tenant, person.user.lower()] = known
 
     def remove(self, person: Caller) -> None:
-        self._people[person.tenant, person.user] = None
+        self._people[person.tenant, person.user.lower()] = None
 
     def person(self, tenant: str, user: str) -> Caller | None:
         if not could_be_a_user(user) or user.startswith(self._outside):
             return None
-        return self._people.get((tenant, user), Caller(tenant=tenant, user=user))
+        return self._people.get((tenant, user.lower()), Caller(tenant=tenant, user=user))

@@ -217,7 +217,7 @@ class Sandbox:
             starts_at=None,
             ends_at=self._engine.now() + period.total_seconds(),
         )
-        return deputy_view(named, self._engine.now())
+        return deputy_view(self._deployment, named)
 
     def end_deputy(self, person: Caller) -> None:
         deputies.end_deputy(self._deployment, person, None)

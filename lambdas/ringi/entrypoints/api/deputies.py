@@ -31,14 +31,14 @@ class Naming(Body):
     )
 
 
-def deputy_view(appointment: Appointment, now: float) -> DeputyView:
+def deputy_view(deployment: CallServices, appointment: Appointment) -> DeputyView:
     return DeputyView(
         user=appointment.user,
         deputy=appointment.deputy,
         starts_at=moment(appointment.starts_at),
         ends_at=moment(appointment.ends_at),
         named_by=appointment.named_by,
-        active=appointment.is_active(now),
+        active=appointment.is_active(deployment),
     )
 
 
@@ -46,7 +46,7 @@ def deputy_views(
     deployment: CallServices, caller: Caller, cursor: str | None, limit: int
 ) -> Items[DeputyView]:
     page = deputies.list_appointments(deployment, caller, cursor, limit)
-    views = [deputy_view(each, deployment.now()) for each in page.records]
+    views = [deputy_view(deployment, each) for each in page.records]
     return Items(items=views, next=page.cursor)
 
 
@@ -59,7 +59,7 @@ def appoint(deployment: CallServices, caller: Caller, naming: Naming) -> DeputyV
         starts_at=naming.starts_at.timestamp() if naming.starts_at else None,
         ends_at=naming.ends_at.timestamp(),
     )
-    return deputy_view(named, deployment.now())
+    return deputy_view(deployment, named)
 
 
 @router.get("/v1/deputies", summary="List your deputy and whom you stand in for; operators see all")
@@ -75,4 +75,4 @@ def name(body: Naming) -> DeputyView:
 @router.delete("/v1/deputies", summary="End a deputy's period now")
 def end(user: Whose = None) -> DeputyView:
     deployment, caller = asking(router)
-    return deputy_view(deputies.end_deputy(deployment, caller, user), deployment.now())
+    return deputy_view(deployment, deputies.end_deputy(deployment, caller, user))

@@ -6,7 +6,7 @@ from ringi.entrypoints.slack.blocks import prose
 from ringi.entrypoints.slack.messages import notice
 from ringi.entrypoints.slack.web_api import Gone
 from ringi.entrypoints.slack.workspace import Workspace
-from ringi.gate.deputies import appointment_key
+from ringi.gate.deputies import appointment_of
 from ringi.gate.inbox.listing import Inbox, Wanted
 from ringi.operations.slack.links import link_of
 from ringi.operations.slack.updates import PersonUpdate, RunUpdate, request_update
@@ -23,8 +23,7 @@ def update_person(workspace: Workspace, update: PersonUpdate) -> None:
         _catch_up(workspace, tenant, user)
         line, page = t("link.linked", user=prose(user)), "slack"
     else:
-        named = deployment.store.get(appointment_key(tenant, user))
-        if not named or named.ends_at <= deployment.now():
+        if not (named := appointment_of(deployment, tenant, user)):
             return
         _catch_up(workspace, tenant, named.deputy)
         if named.named_by == user:

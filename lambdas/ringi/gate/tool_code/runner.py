@@ -189,12 +189,14 @@ def _named_people(people: object) -> dict[str, list[str]]:
     if not isinstance(people, Mapping) or len(people) > MAX_STAGES * 10:
         raise _invalid_people("a dict of lists, by the name of a stage")
     named = {}
-    for stage, names in people.items():
+    for stage, value in people.items():
+        # A type checker accepts a text as a sequence of texts, so it would not report this.
+        names = [value] if isinstance(value, str) else value
         if not (
             isinstance(stage, str) and isinstance(names, list | tuple | set | frozenset | None)
         ):
             raise _invalid_people("a dict of lists, by the name of a stage")
-        given = {name for name in names or () if isinstance(name, str)}
+        given = {name.strip() for name in names or () if isinstance(name, str)}
         if any(not isinstance(name, str | None) for name in names or ()):
             raise _invalid_people("user names, as texts")
         if len(given) > MAX_PEOPLE:
