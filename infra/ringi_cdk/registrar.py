@@ -46,7 +46,8 @@ class Registrar(Construct):
         storage.grant(
             provider.role, Table.APPROVALS, ["read", "query", "put", "delete"], "approval"
         )
-        storage.grant(provider.role, Table.APPROVALS, ["read", "put"], "audiences")
+        for kind in ("audiences", "requests"):
+            storage.grant(provider.role, Table.APPROVALS, ["read", "put"], kind)
         storage.grant_secret(provider.role, create=True)
         self._provider = provider
         # CloudFormation asks the provider only when a property changes. This one changes with the

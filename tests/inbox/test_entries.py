@@ -7,12 +7,13 @@ from unittest import mock
 
 import pytest
 
+from ringi import Policy, Step, Toolbox, procedure
 from ringi.core.aws import client
 from ringi.core.storage.records import Table
 from ringi.gate.inbox.backfill import index_stored_approvals
 from ringi.gate.inbox.entries import FIRST_ENTRY, LAST_ENTRY, InboxEntry, entries_of
 from ringi.testing import call
-from tests.inbox.desk import ALICE, APPROVER, OPERATOR
+from tests.inbox.desk import ALICE, APPROVER, OPERATOR, Desk, refund, send_coupon
 
 
 def long_reply(desk):
@@ -104,3 +105,42 @@ def test_an_upgrade_indexes_what_an_older_release_stored(on_dynamodb, desk, seco
     assert desk.ids(APPROVER, status="withdrawn", q="ord") == [closed] * closed_found
     items = client("dynamodb").scan(TableName=table)["Items"]
     assert len({item["ttl"]["N"] for item in items if item["pk"]["S"] == name}) == 1
+
+
+def test_after_an_upgrade_a_new_request_shows_an_older_releases_rejection(on_dynamodb, desk):
+    with mock.patch("ringi.gate.grants.note_requests"):
+        rejected = desk.request("refund", order="ORD-1")
+    desk.decide(APPROVER, [rejected], "reject", comment="Not ours.")
+    table = desk.deployment.wiring.tables[Table.APPROVALS]
+    desk.box._engine.skip(3600)
+    index_stored_approvals(desk.store, table, time.time() + 600)
+    items = client("dynamodb").scan(TableName=table)["Items"]
+    expiry = {item["pk"]["S"].split("#")[1]: item.get("ttl") for item in items}
+    assert expiry["requests"] == expiry["approval"]
+
+    again = desk.request("refund", order="ord-1", yen=50)
+    [earlier] = desk.api(APPROVER, "GET", f"/v1/approvals/{again}").body["earlier"]
+    assert (earlier["id"], earlier["votes"][0]["comment"]) == (rejected, "Not ours.")
+
+
+def test_a_procedure_is_found_once_by_its_steps_entities_until_it_is_erased(sandbox):
+    @procedure(uses=[refund, send_coupon])
+    def apologise(orders: int) -> list[Step]:
+        """Refund orders, and send a coupon."""
+        refunds = [Step(refund, order=f"ORD-{number:02d}") for number in range(orders)]
+        return [Step(send_coupon, to="kim@example.com"), *refunds]
+
+    policy = Policy(approval_required=["apologise"])
+    desk = Desk(sandbox(Toolbox(name="shop", tools=[apologise], policy=policy)))
+    waiting = desk.request("apologise", orders=20)
+    for text in ("KIM@", "ord", "ord-00", "ord-18"):
+        assert desk.ids(APPROVER, q=text, limit=1) == desk.ids(ALICE, q=text) == [waiting]
+    assert desk.listed(APPROVER, q="ord")["count"] == 1
+    # That is its 21st entity.
+    assert not desk.ids(APPROVER, q="ord-19")
+
+    desk.decide(APPROVER, [waiting], "reject")
+    assert desk.ids(APPROVER, q="ord-07", status="rejected") == [waiting]
+    assert_exact(desk, [waiting])
+    desk.api(OPERATOR, "POST", "/v1/erasures", {"user": "alice", "reason": "Asked."})
+    assert "kim@" not in str(desk.items())

@@ -187,7 +187,7 @@ def pass_gate(
             if (before := found.get(call.key())) and call != before:
                 changes += [call, *before.rejudged(call.ruling, "final", now)]
     if changes or held_until != run.held_until:
-        note_requests(deployment, (each for each in pending if not each.revision))
+        note_requests(store, (each for each in pending if not each.revision))
         deployment.commit([waiting_for(deployment, run, pending, held_until), *changes])
     if wait_until := min((approval.expires_at for approval in pending), default=held_until):
         return Verdict(wait_until=wait_until, waiting=run, approvals=pending)

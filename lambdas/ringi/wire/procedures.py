@@ -34,6 +34,7 @@ class PlannedStep(Value):
     tool: str
     arguments: JsonObject
     key: str | None
+    entity: str | None = Field(default=None, description="What it acts on, as the call names it.")
     preview: JsonObject
     summary: Text | None = None
     labels: dict[str, Text] = {}

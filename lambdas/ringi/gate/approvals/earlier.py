@@ -4,7 +4,6 @@ import itertools
 from collections.abc import Iterable, Sequence
 from typing import ClassVar, Self
 
-from ringi.core.services import Services
 from ringi.core.storage.records import Key, Record, Table, partition, position
 from ringi.core.storage.store import Store
 from ringi.gate.approvals.record import Approval, approval_key
@@ -25,6 +24,11 @@ class Request(Record):
     name: str
     approval_id: str
     at: float
+    # Set for an approval that was stored earlier than its pointer, so that they expire together.
+    until: float | None = None
+
+    def fixed_expiry(self) -> float | None:
+        return self.until
 
     def key(self) -> Key[Self]:
         return Key(type(self), self.name, position(self.at, self.approval_id))
@@ -42,20 +46,20 @@ def _lists_of(approval: Approval) -> set[str]:
     }
 
 
-def note_requests(deployment: Services, approvals: Iterable[Approval]) -> None:
+def note_requests(store: Store, approvals: Iterable[Approval], until: float | None = None) -> None:
     """Call it before the approvals are stored, since their own commit has no room to spare.
 
     If they are then not stored, the pointers lead nowhere, and readers pass them over.
     """
     pointers = [
-        Request(name=name, approval_id=each.id, at=each.created_at)
+        Request(name=name, approval_id=each.id, at=each.created_at, until=until)
         for each in approvals
         for name in sorted(_lists_of(each))
     ]
-    stored = deployment.store.read(each.key() for each in pointers)
+    stored = store.read(each.key() for each in pointers)
     new = [each for each in pointers if not stored.get(each.key())]
     for first in range(0, len(new), _PER_COMMIT):
-        deployment.commit(new[first : first + _PER_COMMIT])
+        store.commit(new[first : first + _PER_COMMIT])
 
 
 def with_earlier(store: Store, approval: Approval) -> Approval:

@@ -1,4 +1,7 @@
-"""Give entries to the approvals that release 0.1.0 stored. A deployment's registrar does this."""
+"""Index the approvals that release 0.1.0 stored, by who may decide them and by their entity.
+
+A deployment's registrar does this.
+"""
 
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -8,6 +11,7 @@ from ringi.core.aws import client
 from ringi.core.storage.records import Key
 from ringi.core.storage.store import Store, retry_lost_races
 from ringi.core.telemetry import logger
+from ringi.gate.approvals.earlier import note_requests
 from ringi.gate.approvals.record import Approval
 from ringi.gate.inbox.index import commit_in_parts, difference, note_group_audiences
 
@@ -51,6 +55,8 @@ def _index_segment(store: Store, table: str, pending: bool, until: float, segmen
 def index_approval(store: Store, key: Key[Approval], kept_until: float) -> None:
     """If someone changes the approval meanwhile, this runs again, so the last word is right."""
     approval = store.get(key)
+    if approval and not approval.erased:
+        note_requests(store, [approval], kept_until)
     while approval:
         note_group_audiences(store, [approval])
         missing, outdated = difference(store, approval)

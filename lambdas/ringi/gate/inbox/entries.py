@@ -38,6 +38,8 @@ _SHARING_AN_ENTRY: tuple[tuple[Order, ...], ...] = (("deadline", "entity"), ("re
 
 # A sort key holds 1,024 bytes, and a character takes up to four.
 INDEXED_CHARACTERS = 200
+# Each entity of a procedure costs an entry for each audience, at each change of its approval.
+INDEXED_ENTITIES = 20
 FIRST_ENTRY, LAST_ENTRY = "inbox-", "inbox-~"
 
 
@@ -80,16 +82,16 @@ def reserve_list_of(tenant: str, audience: Audience) -> Listing:
     return Listing("by_tenant", partition(tenant, "escalating", *audience.groups), shards=1)
 
 
-def terms_of(approval: Approval) -> dict[Term, str]:
+def terms_of(approval: Approval) -> list[tuple[Term, str]]:
     """What a search can find the approval by. Once it is erased, that is nothing."""
     if approval.erased:
-        return {}
-    texts: dict[Term, str] = {
-        "entity": _entity_of(approval),
-        "requester": approval.requester.user,
-        "tool": approval.call.tool,
-    }
-    return {name: term for name, text in texts.items() if (term := folded(text))}
+        return []
+    steps = approval.current.preview.get("steps", ()) if approval.is_procedure else ()
+    named = [_entity_of(approval), *(step.get("entity") or "" for step in steps)]
+    entities = list(dict.fromkeys(filter(None, map(folded, named))))
+    terms: list[tuple[Term, str]] = [("entity", each) for each in entities[:INDEXED_ENTITIES]]
+    terms += [("requester", folded(approval.requester.user)), ("tool", folded(approval.call.tool))]
+    return [(name, term) for name, term in terms if term]
 
 
 def _entity_of(approval: Approval) -> str:
@@ -112,11 +114,20 @@ def place_by_term(term: str, by_deadline: str) -> str:
     return f"{term[:INDEXED_CHARACTERS]} {by_deadline}"
 
 
-def entries_of(approval: Approval) -> list[InboxEntry]:
+def _places_by_entry(approval: Approval) -> list[list[tuple[Order, str]]]:
+    """The places that share each of one audience's entries. A further entity has one to itself."""
     deadline = place_by_deadline(approval)
-    places: dict[Order, str] = {"deadline": deadline}
-    for order, term in terms_of(approval).items():
-        places[order] = place_by_term(term, deadline)
+    first: dict[Order, str] = {"deadline": deadline}
+    further: dict[str, Order] = {}
+    for order, term in terms_of(approval):
+        if first.setdefault(order, place := place_by_term(term, deadline)) != place:
+            further[place] = order
+    shared = [[(each, first[each]) for each in pair if each in first] for pair in _SHARING_AN_ENTRY]
+    return shared + [[(order, place)] for place, order in further.items()]
+
+
+def entries_of(approval: Approval) -> list[InboxEntry]:
+    shares = _places_by_entry(approval)
     name, tenant, entries = approval.key().partition, approval.call.tenant, []
     already_in = approval.listings()
     for audience in sorted(audiences_of(approval)):
@@ -130,12 +141,11 @@ def entries_of(approval: Approval) -> list[InboxEntry]:
             )
             entries.append(InboxEntry(name=name, places=((reserve.index, reserve.name, place),)))
             continue
-        lists = {order: list_of(tenant, approval.status, audience, order) for order in places}
-        for orders in _SHARING_AN_ENTRY:
+        for places in shares:
             rows = tuple(
-                (lists[order].index, lists[order].name, places[order])
-                for order in orders
-                if order in lists and lists[order] not in already_in
+                (listing.index, listing.name, place)
+                for order, place in places
+                if (listing := list_of(tenant, approval.status, audience, order)) not in already_in
             )
             entries += [InboxEntry(name=name, places=rows)] if rows else []
     return entries

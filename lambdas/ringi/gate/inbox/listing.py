@@ -73,10 +73,10 @@ class Wanted:
     def place_of(self, approval: Approval) -> str | None:
         """Its one position among the results, or None if it does not match."""
         terms, deadline = terms_of(approval), place_by_deadline(approval)
-        if not self.names.items() <= terms.items():
+        if not self.names.items() <= set(terms):
             return None
         if self.start:
-            found = [term for term in terms.values() if term.startswith(self.start)]
+            found = [term for _, term in terms if term.startswith(self.start)]
             return place_by_term(min(found), deadline) if found else None
         return self._place_for(deadline)
 

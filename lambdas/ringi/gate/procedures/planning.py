@@ -266,6 +266,7 @@ def _shown(planning: Planning, step: StepRecord, permit: Permit) -> PlannedStep:
         tool=step.tool,
         arguments=permit.args.canonical,
         key=step.effect_key,
+        entity=permit.args.entity if step.effect_key else None,
         preview=step.findings.preview,
         **dict(words),
         undo=step.undo,
