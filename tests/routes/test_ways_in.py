@@ -7,7 +7,7 @@ import httpx
 import pytest
 
 from ringi.client import ApiError, Client, transport
-from ringi_cli import target
+from ringi_cli import inputs, target
 from ringi_cli.main import main
 from tests.console.lab.routes_lab import claims
 from tests.harness.in_process import in_process
@@ -76,6 +76,31 @@ def test_the_review_page_says_who_must_agree_to_an_edit(lab, claim):
     for words in ("Who must then agree", "manager Open now", "finance Not yet asked"):
         assert words in read
     assert "does not count as an approval" in read and "Send the edit for approval" in read
+
+
+def test_the_command_says_who_must_agree_before_it_sends_an_edit(lab, claim, ringi, monkeypatch):
+    approval, questions = claim(), []
+    lab.user(MANAGER).decide(approval["id"]).raise_for_status()
+    monkeypatch.setattr(inputs, "at_a_terminal", lambda: True)
+    monkeypatch.setattr(inputs, "agrees", questions.append)
+    edit = ("approver-1", "approvals", "edit", approval["id"], "--arguments")
+
+    shown = ringi(*edit, '{"claim": "C-1", "yen": 100}').partition("After your edit")[2]
+    for words in ("does not count", "manager (open now)", "customer-2", "finance (not yet asked)"):
+        assert words in shown
+    assert "plain approval. manager (agreed)" in ringi(*edit, '{"claim": "C-1", "yen": 900}')
+    assert "cannot change what the call acts on" in ringi(*edit, '{"claim": "C-2", "yen": 1}')
+    assert [each.split()[0] for each in questions] == ["Send", "Approve"]
+    assert len(lab.user(MANAGER).read(f"/v1/approvals/{approval['id']}")["votes"]) == 1
+
+
+def test_only_someone_who_may_decide_can_try_an_edit(lab, claim):
+    approval = claim()
+    path = f"/v1/approvals/{approval['id']}/edit-preview"
+    body = {"digest": approval["digest"], "arguments": {"claim": "C-1", "yen": 1}}
+    accounts = (MANAGER, "customer-1", "approver-1", "approver-b")
+    answers = [lab.user(each).post(path, json=body).status_code for each in accounts]
+    assert answers == [200, 403, 403, 404]
 
 
 def test_a_person_sees_and_ends_the_deputy_that_an_operator_named(lab):

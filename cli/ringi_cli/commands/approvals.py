@@ -144,10 +144,17 @@ def _review(api: "Api", approval_id: str, edited: dict[str, Any] | None = None) 
             "There is no terminal to show the call on: read it with `ringi approvals show`, "
             "and pass its digest as --digest."
         )
-    output.show(approvals.details(approval, edited), output.stderr)
+    tried = None
+    if edited is not None:
+        edit = {"digest": approval["digest"], "arguments": edited}
+        tried = api.send("POST", f"/v1/approvals/{approval_id}/edit-preview", edit)
+    output.show(approvals.details(approval, tried), output.stderr)
     output.note()
     how = "" if edited is None else ", with your edit"
-    if not inputs.agrees(f"Approve this call of {approval['tool']}{how}?"):
+    question = f"Approve this call of {approval['tool']}{how}?"
+    if tried and tried["changed"] and not tried["counts_at"]:
+        question = f"Send your edit of {approval['tool']} for approval?"
+    if not inputs.agrees(question):
         raise CommandError("Nothing was decided.")
     return str(approval["digest"])
 

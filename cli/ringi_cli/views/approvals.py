@@ -31,7 +31,8 @@ def print_list(approvals: list[Approval]) -> None:
     )
 
 
-def details(approval: Approval, edited: dict[str, Any] | None = None) -> Table:
+def details(approval: Approval, edit: dict[str, Any] | None = None) -> Table:
+    """`edit` is the API's preview of an edit that the reader is about to make."""
     pending = approval["status"] == "pending"
     original, planned = approval["original_arguments"], approval.get("steps", ())
     preview, on_failure = dict(approval["preview"]), ""
@@ -67,9 +68,18 @@ def details(approval: Approval, edited: dict[str, Any] | None = None) -> Table:
             ("Arguments", values(approval["arguments"], "bold")),
             ("Key", approval["key"] and output.exact(approval["key"])[1:-1]),
             ("Digest", approval["digest"]),
-            ("Your edit", None if edited is None else values(edited, "bold yellow")),
+            *(_edit_rows(edit) if edit else ()),
         ]
     )
+
+
+def _edit_rows(edit: dict[str, Any]) -> list[tuple[str, Any]]:
+    return [
+        ("New preview", values(edit["preview"]) if edit["preview"] else None),
+        ("After your edit", routes.after_an_edit(edit)),
+        ("New summary", _summary(edit)),
+        ("Your edit", values(edit["arguments"], "bold yellow")),
+    ]
 
 
 def values(named: dict[str, Any], style: str = "") -> Text:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from rich.table import Table
 from rich.text import Text
 
 from ringi_cli import output
@@ -31,15 +32,22 @@ def who_must_agree(stage: dict[str, Any]) -> str:
     return ", or ".join(parts)
 
 
+def _stage(stage: dict[str, Any]) -> str:
+    state = _STATES.get(stage["state"], stage["state"])
+    return f"{stage['name']} ({state}): {who_must_agree(stage) or 'the requester'}"
+
+
 def stage_rows(approval: Approval) -> list[tuple[str, str]]:
-    return [
-        (
-            f"Stage {number}",
-            f"{stage['name']} ({_STATES.get(stage['state'], stage['state'])}): "
-            + who_must_agree(stage),
-        )
-        for number, stage in enumerate(approval["route"] if approval.get("routed") else [], 1)
-    ]
+    stages = approval["route"] if approval.get("routed") else []
+    return [(f"Stage {number}", _stage(stage)) for number, stage in enumerate(stages, 1)]
+
+
+def after_an_edit(edit: dict[str, Any]) -> Table:
+    counts = "counts" if edit["counts_at"] else "does not count"
+    effect = f"It voids every earlier vote, and {counts} as your approval."
+    if not edit["changed"]:
+        effect = "It changes nothing, so it is a plain approval."
+    return output.stacked(*map(output.text, [effect, *map(_stage, edit["route"])]))
 
 
 def vote(cast: dict[str, Any]) -> Text:

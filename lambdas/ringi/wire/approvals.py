@@ -77,6 +77,18 @@ class StageView(BaseModel):
     escalated: bool
 
 
+class EditPreview(BaseModel):
+    """What an edit would lead to, if the reader made it now."""
+
+    arguments: JsonObject = Field(description="Validated, and with their defaults filled in.")
+    preview: JsonObject
+    summary: Text | None
+    changed: bool = Field(description="If false, the edit would be a plain approval.")
+    routed: bool
+    route: list[StageView]
+    counts_at: str | None = Field(description="The stage at which it would count as their vote.")
+
+
 class EarlierRequest(BaseModel):
     id: str
     requester: str

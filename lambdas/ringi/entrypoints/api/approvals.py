@@ -10,7 +10,7 @@ from pydantic_core import PydanticCustomError
 from ringi.core.identity import is_operator, same_person
 from ringi.entrypoints.api.common import Body, Id, asking, moment
 from ringi.entrypoints.api.earlier_effects import earlier_effects
-from ringi.entrypoints.api.route_views import earlier_views, stage_views, vote_views
+from ringi.entrypoints.api.route_views import earlier_views, edit_preview, stage_views, vote_views
 from ringi.gate import decisions, deputies
 from ringi.gate.approvals import votes
 from ringi.gate.approvals.descriptions import PLAN, Description
@@ -23,7 +23,7 @@ from ringi.gate.calls.sentences import sentence_of
 from ringi.gate.calls.tool_requests import GateServices
 from ringi.gate.limits.pauses import Pause
 from ringi.loop.conversation.requests import read_requests
-from ringi.wire.approvals import ApprovalView, Choice, PauseView
+from ringi.wire.approvals import ApprovalView, Choice, EditPreview, PauseView
 from ringi.wire.callers import Caller
 from ringi.wire.values import JsonObject
 
@@ -41,6 +41,11 @@ class Decision(Body):
         if (self.decision == "edit") != (self.arguments is not None):
             raise PydanticCustomError("edit", "Send arguments with an edit, and only with an edit")
         return self
+
+
+class TriedEdit(Body):
+    digest: str = Field(max_length=128)
+    arguments: JsonObject
 
 
 def approval_view(deployment: GateServices, caller: Caller, approval: Approval) -> ApprovalView:
@@ -170,3 +175,12 @@ def decide(approval_id: Id, body: Decision) -> ApprovalView:
         comment=body.comment,
     )
     return approval_view(*asking(router), decided)
+
+
+@router.post(
+    "/v1/approvals/<approval_id>/edit-preview",
+    summary="Check an edit, and see who must then agree; it decides nothing",
+)
+def preview_edit(approval_id: Id, body: TriedEdit) -> EditPreview:
+    edit = decisions.try_edit(*asking(router), approval_id, body.digest, body.arguments)
+    return edit_preview(*asking(router), approval_id, edit)

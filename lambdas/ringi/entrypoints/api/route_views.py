@@ -1,7 +1,5 @@
 """A route, its votes and the earlier requests on its entity, as a client is shown them."""
 
-from dataclasses import dataclass
-
 from ringi.core.identity import same_person
 from ringi.entrypoints.api.common import moment
 from ringi.gate import decisions, deputies
@@ -9,7 +7,7 @@ from ringi.gate.approvals import votes
 from ringi.gate.approvals.progress import Progress, Vote
 from ringi.gate.approvals.record import Approval, Version
 from ringi.gate.calls.tool_requests import GateServices
-from ringi.wire.approvals import EarlierRequest, StageState, StageView, VoteView
+from ringi.wire.approvals import EarlierRequest, EditPreview, StageState, StageView, VoteView
 from ringi.wire.callers import Caller
 
 
@@ -61,27 +59,25 @@ def stage_views(progress: Progress, now: float, *, pending: bool) -> list[StageV
     return views
 
 
-@dataclass(frozen=True)
-class Restart:
-    """What an edit would lead to, if the caller made it now."""
-
-    stages: list[StageView]
-    is_routed: bool
-    # The stage at which the edit would count as the editor's approval.
-    counts_at: str | None
-
-
-def route_after_edit(
+def edit_preview(
     deployment: GateServices, caller: Caller, approval_id: str, edit: Version
-) -> Restart:
+) -> EditPreview:
     approval, now = decisions.get_approval(deployment, caller, approval_id), deployment.now()
     represented = votes.acting_as(caller, approval, now, deputies.acting_for(deployment, caller))
     vote = Vote(by=caller, choice="edit", at=now, version=0, on_behalf_of=represented)
-    start = Progress(required=edit.requirement, requester=approval.requester, opened_at=now)
-    progress = start.after([vote])
+    changed = edit.arguments != approval.current.arguments
+    restarted = Progress(required=edit.requirement, requester=approval.requester, opened_at=now)
+    progress = (restarted if changed else approval.progress).after([vote])
     stage = progress.stage_of(vote)
-    stages = stage_views(progress, now, pending=True)
-    return Restart(stages, edit.requirement.is_route, stage.name if stage else None)
+    return EditPreview(
+        arguments=edit.arguments,
+        preview=edit.preview,
+        summary=edit.description.summary if edit.description else None,
+        changed=changed,
+        routed=progress.required.is_route,
+        route=stage_views(progress, now, pending=True),
+        counts_at=stage.name if stage else None,
+    )
 
 
 def earlier_views(

@@ -12,6 +12,7 @@ from ringi.entrypoints.slack.words import Words
 from ringi.entrypoints.slack.workspace import Workspace
 from ringi.gate import decisions
 from ringi.gate.approvals.record import approval_key
+from ringi.gate.approvals.votes import require_own_vote
 from ringi.operations.slack.exclusions import kept_out_of_slack
 from ringi.operations.slack.links import Link, confirmed_links
 from ringi.operations.slack.updates import RunUpdate, request_update
@@ -74,9 +75,8 @@ def _vote(workspace: Workspace, click: Click, link: Link | None, t: Words) -> li
         digest=ballot.digest,
         comment=click.comment,
     )
-    # The gate accepts a decision that agrees with someone else's earlier one, and stores nothing.
-    is_stored = any(vote.by.user == person.user for vote in decided.votes)
-    return [] if is_stored else [t("problem.already_decided")]
+    require_own_vote(decided, person)
+    return []
 
 
 def tell_of_a_failure(workspace: Workspace, click: Click) -> None:

@@ -146,6 +146,15 @@ def _votes_of(approval: Approval, person: Caller) -> list[Vote]:
     return [vote for vote in approval.votes if same_person(vote.by, person)]
 
 
+def require_own_vote(decided: Approval, by: Caller) -> None:
+    """For a page or a message that will say "Your decision is recorded".
+
+    The gate accepts a decision that agrees with someone else's earlier one, and stores nothing.
+    """
+    if not _votes_of(decided, by):
+        raise Conflicting("already_decided", "Someone else decided first.")
+
+
 def has_a_voided_vote(approval: Approval, person: Caller) -> bool:
     """Whether they agreed to the call before an edit, and have not voted since."""
     own = _votes_of(approval, person)

@@ -4,15 +4,16 @@ import json
 
 from aws_lambda_powertools.event_handler.api_gateway import Router
 
-from ringi.core.errors import Conflicting, Invalid, NotFound, Refused
+from ringi.core.errors import Invalid, NotFound, Refused
 from ringi.core.values import digest
 from ringi.definitions.tools.schema import input_schema
 from ringi.entrypoints.api.approvals import Decision, approval_view
-from ringi.entrypoints.api.route_views import route_after_edit
+from ringi.entrypoints.api.route_views import edit_preview
 from ringi.entrypoints.console import forms
 from ringi.entrypoints.console.responses import Html, page, redirect
 from ringi.entrypoints.console.visits import Visit, parsed, visit_of
 from ringi.gate import decisions
+from ringi.gate.approvals.votes import require_own_vote
 from ringi.wire.approvals import ApprovalView
 
 router = Router()
@@ -76,10 +77,7 @@ def decide(approval_id: str) -> Html:
             arguments=decision.arguments,
             comment=decision.comment,
         )
-        # The API takes a decision that agrees with an earlier one as a repeat, and stores nothing.
-        agrees, me = decision.decision in ("approve", "edit"), visit.asking[1].user
-        if not any(vote.by.user == me and vote.agrees == agrees for vote in decided.votes):
-            raise Conflicting("already_decided", "Someone else decided first.")
+        require_own_vote(decided, visit.asking[1])
     except Refused as refusal:
         if editing and isinstance(refusal, Invalid):
             return _editor(visit, _read(visit, approval_id), refusal)
@@ -127,7 +125,7 @@ def review(approval_id: str) -> Html:
         fields=fields,
         changes=forms.changes(approval.arguments, edit.arguments),
         preview=edit.preview,
-        restart=route_after_edit(*visit.asking, approval_id, edit),
+        restart=edit_preview(*visit.asking, approval_id, edit),
         words=edit.description,
         arguments=json.dumps(edit.arguments),
     )

@@ -3,7 +3,7 @@
 from aws_lambda_powertools.event_handler.api_gateway import Router
 from markupsafe import Markup
 
-from ringi.core.errors import Conflicting, Invalid, Refused
+from ringi.core.errors import Invalid, Refused
 from ringi.entrypoints.api.approvals import views_of
 from ringi.entrypoints.api.batch_decisions import Batch
 from ringi.entrypoints.api.problems import refusal_for
@@ -12,6 +12,7 @@ from ringi.entrypoints.console.inbox_address import InboxAddress
 from ringi.entrypoints.console.responses import Html, page, redirect
 from ringi.entrypoints.console.visits import Visit, parsed, visit_of
 from ringi.gate.approvals.record import Approval, approval_key
+from ringi.gate.approvals.votes import require_own_vote
 from ringi.gate.batch_decisions import decide_each
 from ringi.gate.inbox.listing import Inbox
 from ringi.wire.approvals import ApprovalView
@@ -82,9 +83,10 @@ def opened_again() -> Html:
 def _why_not_recorded(visit: Visit, outcome: Approval | Exception) -> Refused | None:
     if isinstance(outcome, Exception):
         return refusal_for(outcome)
-    # The gate takes a decision that agrees with someone else's as a repeat, and stores nothing.
-    if all(vote.by.user != visit.asking[1].user for vote in outcome.votes):
-        return Conflicting("already_decided", "Someone else decided first.")
+    try:
+        require_own_vote(outcome, visit.asking[1])
+    except Refused as refusal:
+        return refusal
     return None
 
 
