@@ -7,9 +7,10 @@ from typing import Literal
 import pytest
 from pydantic import BaseModel, Field
 
-from ringi import Agent, Caller, DefinitionError, Deny, Policy, Rule, lambda_tool, tool
+from ringi import Agent, Caller, DefinitionError, Deny, Policy, Rule, lambda_tool, mcp_tool, tool
 from ringi.definitions.agents import cedar_set
 from ringi.definitions.cedar.shapes import shape_of
+from ringi.definitions.external.pins import Pin, Pins
 from ringi.definitions.groups import named_groups
 from ringi.gate.policy import Circumstances, evaluate
 from tests.cedar.shop import PERMIT, Shop, forbid
@@ -94,8 +95,10 @@ def test_another_servers_schema_has_cedar_types():
         "state": {"enum": ["open", None]},
         "__extn": {"type": "string"},
         "anything": True,
+        "tree": {"type": "object", "allOf": [{"$ref": "#/$defs/tree"}]},
     }
     schema = {"type": "object", "properties": properties, "required": ["id", "size"]}
+    schema["$defs"] = {"tree": {"type": "object", "properties": {"tree": properties["tree"]}}}
     fields = shape_of(schema, fills_defaults=False).fields
     assert {name: (each.kind, each.optional) for name, each in fields.items()} == {
         "id": ("Long", False),
@@ -104,6 +107,7 @@ def test_another_servers_schema_has_cedar_types():
         "state": ("String", True),
         "__extn": ("untyped", True),
         "anything": ("untyped", True),
+        "tree": ("untyped", True),
     }
 
 
@@ -227,3 +231,18 @@ def test_the_digest_follows_the_rules_and_not_their_line_endings():
 
     assert digest() == digest(text="\ufeff" + PERMIT.replace("\n", "\r\n"))
     assert len({digest(), digest(limit=2), digest(text=PERMIT + f"{ANY};")}) == 3
+
+
+def test_an_mcp_tools_arguments_reach_a_rule_with_their_defaults(tmp_path):
+    names = ("", "__cedar", "in", "a\nb", "Set")
+    properties = {
+        name: {"type": "object"} if name == "a\nb" else {"type": "string"} for name in names
+    }
+    properties["max-count"] = {"type": "number", "default": 9}
+    pin = Pin(description="List.", input_schema={"type": "object", "properties": properties})
+    (pins := tmp_path / "pins.json").write_text(Pins(tools={"list-all": pin}).model_dump_json())
+    lists = mcp_tool("list-all", url="http://127.0.0.1/mcp", pins=pins, read_only=True)
+    many = 'context.input has "max-count" && context.input["max-count"].greaterThan(decimal("5.0"))'
+    agent = agent_of(PERMIT + forbid("list-all", many), [lists])
+    calls = ({}, {"max-count": 5, "in": "x"})
+    assert [judged(agent, each, lists).rule for each in calls] == ["cedar:line 2", "default"]

@@ -8,7 +8,7 @@ from typing import Literal
 
 from pydantic import TypeAdapter
 
-from ringi.definitions.tools.keywords import always_in_force
+from ringi.definitions.tools.keywords import always_in_force, branches
 from ringi.definitions.tools.schema import named_fields
 from ringi.wire.values import Json, JsonObject
 
@@ -20,6 +20,7 @@ Trail = tuple[str, ...]
 
 _LONGS = range(-(2**63), 2**63)
 _DECIMAL_PLACES = 4
+_DEEPEST = 10
 _BY_JSON_TYPE: dict[str, Kind] = {"boolean": "Bool", "integer": "Long", "number": "decimal"}
 _BY_PYTHON_TYPE: dict[type, Kind] = {bool: "Bool", int: "Long", float: "decimal", str: "String"}
 _BY_FORMAT: dict[str, Kind] = {"date": "date", "date-time": "datetime", "duration": "duration"}
@@ -60,19 +61,18 @@ def record(**fields: Shape) -> Shape:
 def shape_of(schema: JsonObject, *, fills_defaults: bool) -> Shape:
     """The record that a flat JSON Schema describes. A pydantic model fills in its defaults."""
 
-    def of_object(node: JsonObject) -> Shape:
+    def of_object(node: JsonObject, depth: int) -> Shape:
         listed = named_fields(node | {"$defs": schema.get("$defs", {})})
         has_branches = "anyOf" in node or "oneOf" in node
         fields = {}
         for name, described in listed["properties"].items():
             is_there = name in listed["required"] or (fills_defaults and not has_branches)
-            shape = UNTYPED if name in _ESCAPES else of_value(described)
+            shape = UNTYPED if name in _ESCAPES else of_value(described, depth + 1)
             fields[name] = shape if is_there else _or_null(shape)
         return Shape("Record", fields=fields)
 
-    def of_value(node: Json) -> Shape:
-        # Only a recursive or very large definition is still a reference.
-        if not isinstance(node, dict) or "$ref" in node:
+    def of_value(node: Json, depth: int) -> Shape:
+        if not isinstance(node, dict) or depth > _DEEPEST or _refers(node):
             return UNTYPED
         if "enum" in node or "const" in node:
             values = node.get("enum", [node.get("const")])
@@ -81,27 +81,35 @@ def shape_of(schema: JsonObject, *, fills_defaults: bool) -> Shape:
             ]
             return _one_of([Shape(kind) for kind in kinds], or_null=None in values)
         if isinstance(kind := node.get("type"), list):
-            return of_value({"anyOf": [node | {"type": each} for each in kind]})
+            return of_value({"anyOf": [node | {"type": each} for each in kind]}, depth)
         if kind:
-            return of_type(kind, node)
-        if branches := node.get("anyOf") or node.get("oneOf"):
-            others = [b for b in branches if not (isinstance(b, dict) and b.get("type") == "null")]
-            return _one_of(list(map(of_value, others)), or_null=len(others) < len(branches))
-        parts = (of_value(part) for part in list(always_in_force(schema, node))[1:])
+            return of_type(kind, node, depth)
+        if choices := node.get("anyOf") or node.get("oneOf"):
+            others = [b for b in choices if not (isinstance(b, dict) and b.get("type") == "null")]
+            shapes = [of_value(each, depth) for each in others]
+            return _one_of(shapes, or_null=len(others) < len(choices))
+        parts = (of_value(part, depth) for part in list(always_in_force(schema, node))[1:])
         return next((part for part in parts if part.kind != "untyped"), UNTYPED)
 
-    def of_type(kind: str, node: JsonObject) -> Shape:
+    def of_type(kind: str, node: JsonObject, depth: int) -> Shape:
         if kind == "string":
             return Shape(_BY_FORMAT.get(node.get("format", ""), "String"))
         if kind == "object":
-            return shape if (shape := of_object(node)).fields else UNTYPED
+            return shape if (shape := of_object(node, depth)).fields else UNTYPED
         if kind == "array":
-            element = UNTYPED if "prefixItems" in node else of_value(node.get("items"))
+            element = UNTYPED if "prefixItems" in node else of_value(node.get("items"), depth + 1)
             is_typed = element.kind != "untyped" and not element.optional
             return Shape("Set", element=element) if is_typed else UNTYPED
         return Shape(_BY_JSON_TYPE.get(kind, "untyped"))
 
-    return of_object(schema)
+    return of_object(schema, 0)
+
+
+def _refers(node: Json) -> bool:
+    """In a flat schema, only a recursive or very large definition is still a reference."""
+    if not isinstance(node, dict):
+        return False
+    return "$ref" in node or any(map(_refers, [*node.get("allOf", ()), *branches(node)]))
 
 
 def _or_null(shape: Shape) -> Shape:
