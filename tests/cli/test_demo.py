@@ -52,3 +52,11 @@ def test_ctrl_c_leaves_no_process_and_no_file(scratch):
     assert children
     assert [c for c in children if c.is_running() and c.status() != psutil.STATUS_ZOMBIE] == []
     assert list(scratch.iterdir()) == []
+
+
+def test_the_onboarding_story_holds_in_both_languages(tmp_path):
+    ran = finish(spawn("demo", "onboard", "--json", cwd=tmp_path))
+    steps = ran.json()["steps"]
+    assert [check["holds"] for step in steps for check in step["checks"]] == [True] * 14
+    assert "ステップ 1" in steps[2]["run"]["answer"]
+    assert "E-7 is set up." in steps[3]["run"]["answer"]

@@ -204,7 +204,7 @@ def test_it_fails_a_write_that_makes_no_request(report_on):
 def test_it_fails_a_write_whose_effect_passes_between_its_requests(
     report_on, bank, monkeypatch, method
 ):
-    monkeypatch.setattr("ringi.testing.crashes.LANDING_SECONDS", 0.05)
+    monkeypatch.setattr("ringi.testing.trials.LANDING_SECONDS", 0.05)
     paid = []
 
     def body(url):
@@ -229,7 +229,7 @@ def test_it_waits_for_a_server_that_answers_before_it_acts(report_on, bank):
 
 
 def test_it_gives_up_on_a_write_with_too_many_points(report_on, monkeypatch):
-    monkeypatch.setattr("ringi.testing.crashes.MAX_TRIALS", 2)
+    monkeypatch.setattr("ringi.testing.trials.MAX_TRIALS", 2)
     with pytest.raises(AssertionError, match="untried points after 2 trials"):
         report_on(requests.post)
 

@@ -21,7 +21,7 @@ from ringi.entrypoints.api.app import app
 from ringi.entrypoints.api.openapi import document_of
 from ringi.loop.requests.execution_input import DirectRequest
 from ringi.operations.notifications import messages
-from ringi.testing.crashes import Verdict
+from ringi.testing.trials import Verdict
 from ringi.wire.codes import PROBLEM_CODES, CallError, RunReason
 from ringi.wire.events import MODES
 from ringi_cdk.settings import Settings

@@ -27,7 +27,7 @@ _STAND_INS = {
 _CONTEXT = {
     "support": {"sre": "false"},
     "sre": {},
-    "onboard": {"sre": "false", "example": "onboard"},
+    "onboard": {"example": "onboard"},
 }
 _TO_TRY = {
     "support": ("up", 'ask "Refund 1200 yen on ORD-100"'),

@@ -110,7 +110,8 @@ def _options(request: Request) -> Options:
     )
     options.check()
     # Only the example app has the agent that reads the staged incident.
-    if not (folder := options.app.folder) or (folder / "lambdas" / "ringi_examples").is_dir():
+    is_example = not (folder := options.app.folder) or (folder / "lambdas/ringi_examples").is_dir()
+    if is_example and "example" not in options.app.context:
         options.app.context.setdefault("sre", incident.SETTINGS)
     # An app's custom domain leads to the real deployment, and never to this stack.
     options.app.context["ringi:api_url"] = ""

@@ -1,61 +1,32 @@
 """Run a write through every crash point, and count its effects."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass
-from datetime import timedelta
-from typing import Any, Literal
+from collections.abc import Callable, Hashable, Mapping
 from unittest import mock
 
 from ringi.core.errors import DefinitionError
-from ringi.core.event_loop import resolved
-from ringi.core.telemetry import logger
-from ringi.definitions.agents import allowed_tools
-from ringi.definitions.answer_tool import NAME
-from ringi.definitions.tools.tool import AnyTool, Call, Effect
-from ringi.loop.requests.intents import REMEMBERED_SECONDS
-from ringi.testing.faults import LANDING_SECONDS, Saboteur
+from ringi.definitions.procedures import Procedure
+from ringi.definitions.tools.tool import AnyTool
+from ringi.testing.faults import Saboteur
 from ringi.testing.meter import Meter
+from ringi.testing.procedure_crashes import ProcedureTest
 from ringi.testing.sandbox import CUSTOMER, Sandbox
-from ringi.testing.scripts import Reply, call
+from ringi.testing.trials import (
+    FIRST_PATIENCE_SECONDS,
+    Arguments,
+    Count,
+    CrashReport,
+    Observed,
+    Trial,
+    ask_again,
+    every_trial,
+    has_unknown_effects,
+    lookup_must_answer,
+    quiet_once_struck,
+    request,
+    time_to_settle,
+    verdict_on,
+)
 from ringi.wire.callers import Caller
-from ringi.wire.runs import RunView
-
-MAX_TRIALS = 500
-# Trials in a row that may pass with no fault and no sight of the request that makes the effect.
-MAX_BLIND_TRIALS = 3
-FIRST_PATIENCE_SECONDS = 0.25
-
-Verdict = Literal["once", "in_doubt", "doubled", "lost"]
-Arguments = Mapping[str, Any]
-_EXPLAINED: dict[Verdict, str] = {
-    "once": "happens once",
-    "in_doubt": "waits for an operator, since the tool has no lookup that can tell",
-    "doubled": "DOUBLES the effect",
-    "lost": "LOSES the effect",
-}
-
-
-@dataclass(frozen=True)
-class Trial:
-    point: str
-    effects: int
-    verdict: Verdict
-
-    def __str__(self) -> str:
-        return f"{self.point}: {_EXPLAINED[self.verdict]} (counted {self.effects})"
-
-
-@dataclass(frozen=True, repr=False)
-class CrashReport:
-    trials: tuple[Trial, ...]
-
-    @property
-    def unsafe(self) -> list[Trial]:
-        return [trial for trial in self.trials if trial.verdict in ("doubled", "lost")]
-
-    def __repr__(self) -> str:
-        return "\n".join(map(str, self.trials))
 
 
 def crash_test(
@@ -63,21 +34,33 @@ def crash_test(
     tool: AnyTool,
     *,
     prepare: Callable[[], Arguments],
-    count: Callable[[Arguments], int],
+    count: Count | Mapping[AnyTool, Count],
     caller: Caller = CUSTOMER,
 ) -> CrashReport:
     """`prepare` sets up a fresh case and returns its arguments. `count` counts that case's effects.
 
+    For a procedure, `count` maps each step's tool, and each undo, to such a function. That gets the
+    arguments of the step or the undo.
+
     After each fault Ringi recovers, and the user asks again. It empties the sandbox's own records.
     It raises AssertionError unless it can see, and so break, the request that makes the effect.
     """
+    if isinstance(tool, Procedure):
+        if not isinstance(count, Mapping):
+            raise DefinitionError(
+                f"{tool.name} is a procedure. Give count a function for each of its tools, "
+                f"as in count={{{tool.uses[0].name}: …}}."
+            )
+        return CrashReport(tuple(ProcedureTest(sandbox, tool, prepare, count, caller).trials()))
+    if isinstance(count, Mapping):
+        raise DefinitionError(f"{tool.name} is not a procedure, so give count one function.")
     if not tool.effect:
         raise DefinitionError(f"{tool.name} has no Effect, so nothing keeps it from running twice.")
     effect, settling = tool.effect, 0.0
 
     def trial(
         tried: set[Hashable] | None, patience: float, expected: tuple[str, int] | None
-    ) -> _Observed:
+    ) -> Observed:
         nonlocal settling
         sandbox._store.clear()
         arguments = prepare()
@@ -85,155 +68,23 @@ def crash_test(
         saboteur = Saboteur(tool, meter, tried, patience, expected)
         with (
             mock.patch.object(sandbox._engine, "around_delivery", saboteur.around),
-            _quiet_once_struck(saboteur),
+            quiet_once_struck(saboteur),
         ):
-            run = first = _request(sandbox, tool, arguments, caller)
+            run = first = request(sandbox, tool, arguments, caller)
         if run.calls[0].outcome in ("in_doubt", "accepted"):
-            # Long enough for the lease to end, and for the last request to have landed. An
-            # accepted effect's lookup is asked too, as it might wrongly free the key.
-            sandbox.advance(tool.timeout + effect.lands_within + timedelta(minutes=2))
+            # An accepted effect's lookup is asked too, as it might wrongly free the key.
+            sandbox.advance(time_to_settle(tool))
             run = sandbox.refresh(run)
         # Asking again for a repeatable effect that is done is a new intent.
         if not (effect.repeatable and run.calls[0].outcome == "created"):
-            if run.toolbox:
-                # Until then, an identical call would only be given the first one's outcome.
-                sandbox.advance(timedelta(seconds=REMEMBERED_SECONDS + 1))
-            _request(sandbox, tool, arguments, caller)
+            ask_again(sandbox, tool, arguments, caller, run)
         if meter.lag:
             # This server acts after it answers, so a count taken at once could miss a repeat.
             settling = max(settling, 2 * meter.lag, FIRST_PATIENCE_SECONDS)
         effects = meter.effects(within=settling)
-        unknown = any(
-            each.state in ("in_doubt", "pending") for each in sandbox.effects(caller.tenant)
-        )
-        result = Trial(saboteur.struck or "no fault", effects, _verdict(effects, unknown=unknown))
-        return _Observed(result, saboteur, first)
+        unknown = has_unknown_effects(sandbox, caller)
+        result = Trial(saboteur.struck or "no fault", effects, verdict_on(effects, unknown=unknown))
+        return Observed(result, saboteur, first)
 
-    with _lookup_must_answer(tool.name, effect):
-        return CrashReport(tuple(_every_trial(tool.name, trial)))
-
-
-@dataclass(frozen=True)
-class _Observed:
-    trial: Trial
-    saboteur: Saboteur
-    run: RunView
-
-
-def _every_trial(name: str, trial: Callable[..., _Observed]) -> list[Trial]:
-    """One with no fault, and then one for each point, until a whole write meets no new point."""
-    trials: list[Trial] = []
-    tried: set[Hashable] = set()
-    expected, blind = None, 0
-    for _ in range(MAX_TRIALS):
-        patience = LANDING_SECONDS if blind else 0 if trials else FIRST_PATIENCE_SECONDS
-        seen = trial(tried if trials else None, patience, expected)
-        if step := seen.saboteur.effects_request:
-            expected, blind = (step.name, step.number), 0
-        if seen.saboteur.struck:
-            trials.append(seen.trial)
-        elif not step:
-            # The server may have been slow to act, or a pool may have held a connection that an
-            # earlier trial cut.
-            blind += 1
-            hopeless = not trials and not (seen.saboteur.steps and seen.trial.effects)
-            if hopeless or blind == MAX_BLIND_TRIALS:
-                raise AssertionError(_why_untested(name, seen, after_faults=len(trials) > 1))
-        elif not trials:
-            trials.append(seen.trial)
-        else:
-            return trials if seen.trial.verdict == "once" else [*trials, seen.trial]
-    raise AssertionError(
-        f"{name} still had untried points after {MAX_TRIALS} trials. "
-        "Prepare a smaller case, for which it makes fewer requests."
-    )
-
-
-def _why_untested(name: str, seen: _Observed, *, after_faults: bool) -> str:
-    call = seen.run.calls[0]
-    outcome = f"Its outcome was {call.outcome}. {call.message or ''}".strip()
-    if not seen.trial.effects and after_faults:
-        return (
-            f"{name} stopped working after an earlier trial's fault. {outcome} "
-            "If it keeps a connection between calls, it must open a new one when that is lost."
-        )
-    if not seen.trial.effects:
-        return f"With no fault, {name} had no effect that `count` could see. {outcome}"
-    if names := ", ".join(dict.fromkeys(step.name for step in seen.saboteur.steps)):
-        found = f"saw requests from {name} ({names}), but none of them made the effect"
-    else:
-        found = f"saw no request from {name}"
-    return (
-        f"crash_test {found}, so it cannot test what a lost response does. It sees boto3, "
-        "requests, urllib, httpx and aiohttp. Connect any other client, such as a database "
-        "driver, through ringi.testing.Proxy. If the test replaces the client with a mock, use "
-        "the real client and a server on loopback instead."
-    )
-
-
-@contextmanager
-def _quiet_once_struck(saboteur: Saboteur) -> Iterator[None]:
-    """Ringi logs each error that the test itself causes, which would bury the report."""
-
-    def is_unexpected(_: object) -> bool:
-        return not saboteur.struck
-
-    logger.addFilter(is_unexpected)
-    try:
-        yield
-    finally:
-        logger.removeFilter(is_unexpected)
-
-
-@contextmanager
-def _lookup_must_answer(name: str, effect: Effect) -> Iterator[None]:
-    """Ringi takes a lookup's error for "cannot tell", so a broken one would look safe."""
-    lookup, answered = effect.lookup, False
-    errors: list[Exception] = []
-
-    def watched(args: Any, context: Call) -> Any:
-        nonlocal answered
-        assert lookup
-        try:
-            found = resolved(lookup(args, context))
-        except Exception as error:
-            errors.append(error)
-            raise
-        answered = True
-        return found
-
-    # An Effect is frozen, hence its dict.
-    with mock.patch.dict(vars(effect), lookup=watched if lookup else None):
-        yield
-    if errors and not answered:
-        raise AssertionError(
-            f"The lookup of {name} raised each time it was asked: {errors[0]!r}. "
-            "It must return the effect's result, or None if it did not happen."
-        ) from errors[0]
-
-
-def _request(sandbox: Sandbox, tool: AnyTool, arguments: Arguments, caller: Caller) -> RunView:
-    """The agent's or the toolbox's policy applies, and everyone approves."""
-    agent = sandbox._agent
-    if _goes_to_a_toolbox(sandbox, tool, caller):
-        run = sandbox.call(tool.name, dict(arguments), caller=caller, toolbox=caller.toolbox)
-    else:
-        # A text is no valid answer of a declared type, so there the run ends at its limits.
-        replies: list[Reply] = [call(tool.name, **arguments), *["Done."] * agent.policy.max_steps]
-        run = sandbox.ask("Please do it.", replies, caller=caller)
-    while run.status == "waiting":
-        run = sandbox.approve(run)
-    return run.model_copy(update={"calls": [each for each in run.calls if each.tool != NAME]})
-
-
-def _goes_to_a_toolbox(sandbox: Sandbox, tool: AnyTool, caller: Caller) -> bool:
-    holders = [each for each in sandbox._listed if tool.name in allowed_tools(each)]
-    return bool(caller.toolbox or (holders and not any(each.has_model for each in holders)))
-
-
-def _verdict(effects: int, *, unknown: bool) -> Verdict:
-    if effects > 1:
-        return "doubled"
-    if unknown:
-        return "in_doubt"
-    return "once" if effects else "lost"
+    with lookup_must_answer(tool.name, effect):
+        return CrashReport(tuple(every_trial(tool.name, trial)))
