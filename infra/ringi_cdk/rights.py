@@ -72,7 +72,11 @@ RUN_PROCEDURES: Rights = [
     (Table.PAUSES, ("read",), None),
 ]
 # For the reconciler, which frees the amounts of a lost run's steps and erases their calls.
-END_PROCEDURES: Rights = [(Table.LIMITS, ("read", "add"), None), (Table.CALLS, ("read",), None)]
+END_PROCEDURES: Rights = [
+    (Table.LIMITS, ("read", "add"), None),
+    (Table.CALLS, ("read",), None),
+    (Table.REPORTS, ("check",), None),
+]
 CONSOLE: Rights = [
     *_START_AND_READ_A_RUN,
     (Table.RUNS, ("list",), None),
@@ -80,6 +84,8 @@ CONSOLE: Rights = [
     # A deputy's vote commits only if their appointment still stands.
     (Table.APPROVALS, ("check",), "deputy"),
     (Table.CALLS, ("check",), None),
+    # Ending a run frees the amount of its procedure's open step, unless that step has claimed it.
+    (Table.REPORTS, ("check",), None),
     (Table.LEDGER, ("list", "put"), None),
     (Table.PAUSES, ("put",), None),
     (Table.AUDIT, ("read", "query"), None),

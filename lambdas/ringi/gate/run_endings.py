@@ -1,10 +1,15 @@
 """End a run, whoever ends it. Ending it withdraws its approvals and fences off its calls."""
 
+from collections.abc import Sequence
+
 from ringi.core.storage.records import Key
-from ringi.core.storage.store import Change, retry_lost_races
+from ringi.core.storage.store import Change, retry_lost_races, unchanged
 from ringi.gate.approvals.record import approval_key
+from ringi.gate.calls.procedure_indexes import step_ref
+from ringi.gate.calls.record import CallRef, call_key
+from ringi.gate.calls.reports import Report
 from ringi.gate.runs.executions import RunServices
-from ringi.gate.runs.procedures import procedure_key
+from ringi.gate.runs.procedures import Cursor, StepKey, procedure_key
 from ringi.gate.runs.record import AnyRun, PlannedEnd, Run, run_key
 from ringi.gate.runs.task_tokens import try_to_wake
 from ringi.wire.callers import Caller
@@ -46,8 +51,30 @@ def _interruption(deployment: RunServices, run: Run) -> list[Change]:
     if not (cursor := run.procedure):
         return []
     record = deployment.store.get(procedure_key(run.tenant, cursor.call_id))
-    told = record.handed_over("interrupted", deployment.now()) if record else []
-    return [*told, *cursor.release()]
+    if not record:
+        return [*cursor.release()]
+    told = record.handed_over("interrupted", deployment.now())
+    return [*told, *_amounts_freed(deployment, run, cursor, record.steps)]
+
+
+def _amounts_freed(
+    deployment: RunServices, run: Run, cursor: Cursor, steps: tuple[StepKey, ...]
+) -> Sequence[Change]:
+    """Of the steps that will never run, with one that has its grant and has claimed no key."""
+    tool = steps[cursor.number - 1].tool if cursor.open_call and not cursor.undoing else ""
+    if not (rest := cursor.reserved.get(tool)) or run.open_step is None:
+        return cursor.release()
+    procedure = CallRef(
+        tenant=run.tenant, run_id=run.id, tool=cursor.tool, step=run.open_step, index=cursor.index
+    )
+    blank = Report(ref=step_ref(procedure, cursor.number, tool))
+    found = deployment.store.read([call_key(blank.ref), blank.key().abridged()])
+    call, report = found.get(call_key(blank.ref)), found.latest(blank)
+    if report.own_claim or not (call and call.grant and (share := call.grant.reserved)):
+        return cursor.release()
+    reserved = cursor.reserved | {tool: rest.but(amount=rest.amount + share.amount)}
+    # A claim rewrites the report, so this commit loses if the step claims its key first.
+    return [unchanged(report), *cursor.but(reserved=reserved).release()]
 
 
 def stopped(deployment: RunServices, run: AnyRun, reason: RunReason) -> tuple[AnyRun, list[Change]]:
@@ -87,11 +114,14 @@ def end_run(
         run = end_those_below(deployment, run, by=how.by, wind_down=how.winds_down)
         if run.ended or (how.winds_down and run.open_below):
             return run
+    due_at = deployment.now() + deployment.options.reconcile_after_seconds
+    run = run.but(owes_a_wake=True, due_at=due_at)
     ended, changes = ending(
         deployment, run, how.status, RelayedCode(how.reason), detail=how.detail, by=how.by
     )
     deployment.commit(changes)
-    # A waiting execution wakes, finds its run ended and finishes.
+    # A waiting execution wakes, finds its run ended and finishes. If this function dies first, the
+    # reconciler wakes it.
     try_to_wake(deployment, ended)
     return ended
 

@@ -55,15 +55,20 @@ def step_states(store: Store, steps: Sequence[StepKey]) -> list[StepStateView]:
     """Read from the ledger, so an undo or a settlement that came later shows at once."""
     effects = [EffectKey.parse(step.key or "") for step in steps]
     found = store.read(entry_key(effect).abridged() for effect in effects if effect)
+    entries = [found.get(entry_key(effect)) if effect else None for effect in effects]
+    # A mark follows its undo's outcome by up to a minute, so read the undo itself.
+    marks = (entry.undo for entry in entries if entry and entry.is_being_undone)
+    undos = store.read(entry_key(mark.key).abridged() for mark in marks if mark)
     views = []
-    for number, (step, effect) in enumerate(zip(steps, effects, strict=True), 1):
-        state = _state(step, found.get(entry_key(effect)) if effect else None)
+    for number, (step, entry) in enumerate(zip(steps, entries, strict=True), 1):
+        undo = undos.get(entry_key(entry.undo.key)) if entry and entry.undo else None
+        state = _state(step, entry, undo)
         views.append(
             StepStateView(
                 number=number,
                 tool=step.tool,
                 key=step.key,
-                effect_id=effect.id if effect and state != "not_done" else None,
+                effect_id=entry.effect.id if entry and state != "not_done" else None,
                 state=state,
                 why=step.why_left if state == "left" else None,
             )
@@ -71,11 +76,11 @@ def step_states(store: Store, steps: Sequence[StepKey]) -> list[StepStateView]:
     return views
 
 
-def _state(step: StepKey, entry: Entry | None) -> StepState:
+def _state(step: StepKey, entry: Entry | None, undo: Entry | None) -> StepState:
     if step.replayed:
         return "done_earlier"
     if not entry or entry.call_id != step.call_id or entry.state == "failed":
         return "not_done"
-    if entry.is_undone:
+    if entry.is_undone or (undo and undo.state == "done"):
         return "undone"
-    return "left" if entry.settled and not entry.is_being_undone else "unsettled"
+    return "left" if entry.settled and (not undo or undo.settled) else "unsettled"

@@ -102,6 +102,11 @@ def _repair_effect(deployment: GateServices, entry: Entry) -> None:
 
 
 def _repair_run(deployment: GateServices, run: AgentRun) -> None:
+    if run.ended:
+        wake(deployment, run)
+        with suppress(LostRace):
+            deployment.commit([run.but(owes_a_wake=False)])
+        return
     # A cancelled run stays open while a procedure, its own or one below it, winds down.
     if run.leaving and (run := finish_planned_end(deployment, run, run.leaving)).ended:
         return

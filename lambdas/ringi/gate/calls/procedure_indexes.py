@@ -5,6 +5,10 @@ from ringi.gate.calls.record import CallRef
 BLOCK = 1000
 
 
+def step_ref(procedure: CallRef, number: int, tool: str) -> CallRef:
+    return procedure.but(tool=tool, index=(procedure.index + 1) * BLOCK + number)
+
+
 def procedure_of(ref: CallRef) -> CallRef:
     """For a renewal, the call of its procedure. A call that a client made is returned as it is."""
     return ref.but(index=ref.index // BLOCK - 1) if ref.index >= BLOCK else ref

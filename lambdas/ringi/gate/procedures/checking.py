@@ -7,11 +7,11 @@ is handed out again here, when the fate of every step before it is known.
 
 from ringi.core.storage.store import unchanged
 from ringi.gate.calls.earlier_steps import SkippedSteps
+from ringi.gate.calls.procedure_indexes import step_ref
 from ringi.gate.calls.record import CallRef
 from ringi.gate.calls.reports import Report
 from ringi.gate.policy import Denial
 from ringi.gate.procedures.planning import Planning, checked_step
-from ringi.gate.procedures.records import step_ref
 
 # Reading all the remaining reports for each step would take quadratic time.
 REPORTS_AT_A_TIME = 10

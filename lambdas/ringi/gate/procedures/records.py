@@ -6,7 +6,7 @@ from typing import ClassVar, Self
 from ringi.core.storage.records import Key, Record, Table
 from ringi.core.storage.store import Store
 from ringi.definitions.procedures import OnFailure
-from ringi.gate.calls.procedure_indexes import BLOCK
+from ringi.gate.calls.procedure_indexes import step_ref
 from ringi.gate.calls.proposal import proposals_of
 from ringi.gate.calls.record import CallRecord, CallRef, call_key
 from ringi.gate.calls.reports import Findings
@@ -18,10 +18,6 @@ from ringi.wire.values import JsonObject
 # The calls that a procedure makes belong to the same step of the run as its own call. They take
 # their indexes from a block of their own, so that each has its own id.
 _UNDOS, _RENEWALS = 500, 800
-
-
-def step_ref(procedure: CallRef, number: int, tool: str) -> CallRef:
-    return procedure.but(tool=tool, index=(procedure.index + 1) * BLOCK + number)
 
 
 def undo_ref(procedure: CallRef, number: int, tool: str) -> CallRef:

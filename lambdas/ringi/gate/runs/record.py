@@ -80,6 +80,8 @@ class Run(Record):
     ended_at: float | None = None
     # When the reconciler should check the run, if it has made no progress by then.
     due_at: float
+    # It has ended, and its execution may still be waiting. It stays due until that has been woken.
+    owes_a_wake: bool = Field(default=False, exclude_if=lambda flag: not flag)
 
     # The step whose calls may still start. Once it is closed, a late delivery does nothing.
     open_step: int | None = None
@@ -109,7 +111,8 @@ class Run(Record):
         lists = {runs_of_tenant(self.tenant): place, runs_of_user(self.caller): place}
         if self.status in RARE_STATUSES and not self.ancestors:
             lists[runs_in(self.tenant, self.status)] = place
-        return lists if self.ended else lists | {DUE: position(self.due_at, self.id)}
+        is_due = not self.ended or self.owes_a_wake
+        return lists | {DUE: position(self.due_at, self.id)} if is_due else lists
 
     @property
     def tenant(self) -> str:
