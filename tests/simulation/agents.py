@@ -42,7 +42,7 @@ def pay(args: Order, call: Call) -> Receipt:
     return Receipt(amount=payment.amount)
 
 
-def payer(function=pay, *, policy=(), tools=(), **effect):
+def payer(function=pay, *, policy=(), tools=(), check=check, **effect):
     effect = Effect(
         **{"operation": "pay", "entity": lambda args: args.order_id} | effect,
         lands_within=timedelta(seconds=LANDS_WITHIN),
@@ -74,8 +74,17 @@ AGENTS = {
 }
 
 
+def _use(first, second):
+    if isinstance(second, dict):
+        return {"name": first, "input": second}
+    return {"name": "pay", "input": {"order_id": first, "amount": second}}
+
+
 class Model:
-    """The prompt is JSON: for each step, the order and the amount of each call."""
+    """The prompt is JSON: for each step, its calls.
+
+    A call is a tool's name and its arguments, or else an order and the amount to pay for it.
+    """
 
     def __init__(self, scheduler, on_result):
         self._scheduler, self._on_result = scheduler, on_result
@@ -89,10 +98,7 @@ class Model:
                 self._on_result(result["toolUseId"], json.loads(result["content"][0]["text"]))
         steps = json.loads(messages[0]["content"][0]["text"])[len(messages) // 2 :]
         # Given no id, Ringi puts the call's own id in the history.
-        uses = [
-            {"toolUse": {"name": "pay", "input": {"order_id": order_id, "amount": amount}}}
-            for order_id, amount in (steps[0] if steps else [])
-        ]
+        uses = [{"toolUse": _use(*call)} for call in (steps[0] if steps else [])]
         return parse_reply(
             {
                 "output": {"message": {"content": uses or [{"text": "That is all."}]}},

@@ -53,6 +53,10 @@ class Bank:
     def paid(self, idempotency_key):
         return [payment for payment in self.payments if payment.idempotency_key == idempotency_key]
 
+    def open_for(self, key):
+        """The requests for this key of Ringi's that may yet take effect."""
+        return [payment for payment in self.in_flight if payment.key == key]
+
     def land_what_is_due(self):
         due = [payment for payment in self.in_flight if payment.at <= self._scheduler.now]
         for payment in sorted(due, key=lambda payment: payment.at):

@@ -8,10 +8,14 @@ from ringi.gate.ledger.entry import Entry
 from ringi.loop.agent_run import AgentRun
 from tests.simulation.agents import APPROVAL_SECONDS, TWO_APPROVERS_OVER
 
-DID_NOT_HAPPEN = ("conflict", "denied", "rejected", "expired", "error")
+DID_NOT_HAPPEN = ("conflict", "denied", "rejected", "sent_back", "expired", "error")
 
 
 class Oracle:
+    # What may change in a done effect. A replay marks it, so that operators can no longer change
+    # its outcome.
+    marks = ("acted_on",)
+
     def __init__(self, world):
         self._world, self._reached = world, world.scheduler.reached
         # Noted, not raised: the code under test would catch an exception.
@@ -56,7 +60,7 @@ class Oracle:
             self._entry_written(before, after)
         elif isinstance(after, Approval) and before:
             self.require(before.status == "pending", "A final decision was changed")
-            shown = self._world.scheduler.current.shown
+            shown = self._world.scheduler.current.shown.get(after.id)
             self.require(shown in (None, before.current), "A vote counted for a call nobody saw")
             self._reached[f"approval: {after.status}".replace("pending", "a vote of two")] += 1
             self._reached["approval: edited"] += len(after.versions) > len(before.versions)
@@ -67,9 +71,8 @@ class Oracle:
     def _entry_written(self, before, after):
         operation, key = self._world.scheduler.current, str(after.effect)
         if before and before.state == "done":
-            # A replay leaves this one mark, so that operators can no longer change the outcome.
-            marked = before.but(acted_on=True).model_dump()
-            self.require(after.model_dump() == marked, "A done effect was rewritten")
+            was, now = (each.model_dump(exclude=set(self.marks)) for each in (before, after))
+            self.require(was == now and after.acted_on >= before.acted_on, "A done effect changed")
             return
         if not before or after.claim > before.claim:
             self._claims[after.idempotency_key] = after
@@ -82,15 +85,19 @@ class Oracle:
             holder = operation.fences.get(key) == before.fence
             leased = before.state == "pending" and self._world.now < before.lease_until
             late = key in operation.fences and not holder
-            self.require(holder or not (leased or late), "A late attempt overwrote a later one")
+            entitled = holder or after.settled_by == "service" or not (leased or late)
+            self.require(entitled, "A late attempt overwrote a later one")
             self._reached[f"effect: {after.state} by {after.settled_by or after.error}"] += 1
 
     def requested(self, amount, call):
         """A request is about to leave for the bank."""
-        world, claim = self._world, self._claims[call.idempotency_key]
-        flying = [payment for payment in world.bank.in_flight if payment.key == call.key]
+        flying = self._world.bank.open_for(call.key)
         self.require(not flying, "A key was dispatched while an earlier request could still land")
-        operation = world.scheduler.current
+        approved = self._is_approved(self._claims[call.idempotency_key], amount, call)
+        self.require(approved, "A payment was requested without a matching approval")
+
+    def _is_approved(self, claim, amount, call):
+        operation = self._world.scheduler.current
         retry = operation.fences[call.key] > claim.fence
         voters = {
             user
@@ -98,9 +105,8 @@ class Oracle:
             if seen == (call.key, amount) and (retry or preview in (None, operation.preview))
         } - {call.caller.user}
         needed = 2 if amount > TWO_APPROVERS_OVER else 1
-        approved = len(voters) >= needed and claim.call_id not in self._rejected
-        self.require(approved, "A payment was requested without a matching approval")
         self._reached["payment: with two approvers"] += needed == 2
+        return len(voters) >= needed and claim.call_id not in self._rejected
 
     def check(self):
         """What holds at every moment."""
@@ -121,12 +127,21 @@ class Oracle:
         self.require(all(e.settled for e in store.all(Entry)), "An effect was never settled")
         pending = [approval for approval in store.all(Approval) if approval.status == "pending"]
         self.require(not pending, "An approval outlived its run")
+        self.require(self._world.is_at_rest(), "An execution outlived its run")
         reserved = sum(total.used for total in store.all(Total) if "amount" in total.name)
-        self.require(reserved == sum(p.amount for p in payments), "The amount cap lost count")
+        self.require(reserved == self._capped_amount(), "The amount cap lost count")
 
-        paid = {self._claims[payment.idempotency_key].call_id: payment for payment in payments}
         paying_runs = {self._claims[payment.idempotency_key].run_id for payment in payments}
         self.require(not paying_runs & self._nothing_changed, "A run denied its own payment")
+        self._check_what_was_told()
+        self.check()
+
+    def _capped_amount(self):
+        return sum(payment.amount for payment in self._world.bank.payments)
+
+    def _check_what_was_told(self):
+        payments = self._world.bank.payments
+        paid = {self._claims[payment.idempotency_key].call_id: payment for payment in payments}
         for call_id, outcome, result in self._told:
             if outcome == "created":
                 true = call_id in paid and result == {"amount": paid[call_id].amount}
@@ -137,4 +152,3 @@ class Oracle:
             else:
                 true = outcome not in DID_NOT_HAPPEN or call_id not in paid
             self.require(true, f"Somebody was told '{outcome}', and the payments disagree")
-        self.check()

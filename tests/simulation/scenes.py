@@ -1,5 +1,6 @@
 """Steps for tests that play one chosen schedule."""
 
+from tests.simulation.schedules import calm_down
 from tests.simulation.world import World, person
 
 PAY = [("ORD-1", 1000)]
@@ -28,6 +29,13 @@ def later(world, seconds):
     world.pass_time(seconds)
     world.reconcile()
     world.go_on()
+
+
+def judge(world):
+    """Raises AssertionError if a promise is broken, now or once the world has come to rest."""
+    world.oracle.check()
+    calm_down(world)
+    world.oracle.check_the_end()
 
 
 def told(world, run):

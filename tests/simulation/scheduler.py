@@ -19,13 +19,14 @@ class Died(BaseException):
 
 
 class Operation:
-    def __init__(self, name, work, deadline):
-        self.name, self.work, self.deadline = name, work, deadline
+    def __init__(self, name, work, began, deadline):
+        self.name, self.work, self.began, self.deadline = name, work, began, deadline
         self.fault, self.countdown = None, -1
         self.finished, self.value, self.error = False, None, None
         self.baton = None
-        # For the oracle: what its check or its approver saw, and the fences that it took.
-        self.preview, self.shown, self.fences = None, None, {}
+        # For the oracle: what its check saw, who decides, what they saw of each approval by its id,
+        # and the fences that it took.
+        self.preview, self.by, self.shown, self.fences = None, None, {}, {}
 
     def perform(self):
         try:
@@ -41,6 +42,8 @@ class Scheduler:
         self.now = START
         # The chance that an operation meets a fault.
         self.roughness = 0.0
+        # How many points have been passed in all, and the faults that await one by its number.
+        self.points, self.planned = 0, {}
         self.current = None
         self.suspended = []
         self.reached = Counter()
@@ -51,12 +54,12 @@ class Scheduler:
 
     def run(self, name, work, *, seconds=30, points=6, weight=1.0):
         """Returns when the operation has finished or is suspended."""
-        operation = Operation(name, work, self.now + seconds)
+        operation = Operation(name, work, self.now, self.now + seconds)
         if self.unlucky(weight):
             operation.fault = self.dice.choice(FAULTS)
             operation.countdown = self.dice.randrange(points)
         self.current = operation
-        if operation.fault == "suspend":
+        if operation.fault == "suspend" or "suspend" in self.planned.values():
             operation.baton = threading.Semaphore(0)
             threading.Thread(target=self._on_a_thread, args=[operation], daemon=True).start()
             self._returned.acquire()
@@ -81,6 +84,9 @@ class Scheduler:
         """Before a call, an error means that it was not made. After one, its response was lost."""
         if not (operation := self.current):
             return
+        self.points += 1
+        if fault := self.planned.pop(self.points, None):
+            operation.fault, operation.countdown = fault, 0
         operation.countdown -= 1
         if operation.countdown != -1:
             return

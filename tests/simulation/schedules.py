@@ -3,6 +3,7 @@
 import logging
 import sys
 from collections import Counter
+from contextlib import contextmanager
 from unittest import mock
 
 import hypothesis
@@ -48,58 +49,19 @@ _MUTATOR = "hypothesis.internal.conjecture.engine.ConjectureRunner.generate_muta
 asking = st.tuples(st.sampled_from(SCRIPTS), st.sampled_from(CALLERS))
 
 
-class Schedule(RuleBasedStateMachine):
-    """Hypothesis picks each step. Dice that it seeds pick the target, and the faults."""
+class Mishaps(RuleBasedStateMachine):
+    """The steps that can happen in any world.
+
+    Hypothesis picks each step. Dice that it seeds pick the target, and the faults.
+    """
 
     def __init__(self, tally):
         super().__init__()
         self.tally, self.world, self.shown = tally, None, []
 
-    @initialize(
-        settled_by=st.sampled_from(list(AGENTS)),
-        roughness=st.sampled_from([0.2, 0.35, 0.5]),
-        dice=st.integers(0, 2**32),
-        request=asking,
-    )
-    def deploy(self, settled_by, roughness, dice, request):
-        self.world = World(AGENTS[settled_by], f"{settled_by} {roughness} {dice} {request}")
-        self.world.scheduler.roughness = roughness
-        self.pick = self.world.scheduler.dice.choice
-        self.ask(request)
-
-    @precondition(lambda self: len(self.world.store.all(AgentRun)) < MAX_RUNS)
-    @rule(request=asking)
-    def ask(self, request):
-        steps, caller = request
-        self.world.ask(caller, steps)
-        self.go_on()
-        # Most get an answer soon, or few schedules would come as far as the ledger.
-        answer = self.pick(["none", "none", "any", "yes", "yes", "yes"])
-        if answer == "any" and self.shown:
-            self.decide(2)
-        elif answer == "yes":
-            self.approve_everything()
-
-    @precondition(lambda self: self.world.pending())
-    @rule()
-    def approve_everything(self):
-        for user in ("approver-2", "approver-3"):
-            for approval in self.world.pending():
-                self.world.decide(person(user, approval.call.tenant), approval, "approve")
-        self.go_on()
-
-    @precondition(lambda self: self.shown)
-    @rule(people=st.integers(1, 3))
-    def decide(self, people):
-        """Several people act on one view of an approval, which may be out of date."""
-        shown = self.pick([*self.shown, *self.world.pending() * 5])
-        for _ in range(people):
-            choice = self.pick(["approve", "approve", "edit", "edit", "reject"])
-            by = person(self.pick(DECIDERS), self.pick([*[shown.call.tenant] * 9, "tenant-b"]))
-            decided = self.world.decide(by, shown, choice, self.pick([1000, 2000, 4000, 5000]))
-            if code := getattr(decided.error, "code", None):
-                self.world.scheduler.reached[f"decision refused: {code}"] += 1
-        self.go_on()
+    def open(self, world, roughness):
+        self.world, self.pick = world, world.scheduler.dice.choice
+        world.scheduler.roughness = roughness
 
     @precondition(lambda self: self.world.unended())
     @rule(how=st.sampled_from(["cancel", "cancel", "cancel", "ABORTED", "FAILED"]))
@@ -140,22 +102,6 @@ class Schedule(RuleBasedStateMachine):
         self.world.deliver(*self.pick(self.world.delivered[-6:] * 3 + self.world.delivered))
         self.go_on()
 
-    @precondition(lambda self: self.world.bank.payments and self.world.store.all(Entry))
-    @rule()
-    def open_next_version(self):
-        self.world.open_next_version(self.pick(self.world.store.all(Entry)))
-
-    @precondition(lambda self: self.world.pending())
-    @rule(what=st.sampled_from(["preview", "preview", "version", "forged wake"]))
-    def change_behind_the_approvers(self, what):
-        approval, bank = self.pick(self.world.pending()), self.world.bank
-        if what == "forged wake":
-            self.world.executions.started[approval.call.run_id].token = None
-        else:
-            changed = bank.notes if what == "preview" else bank.versions
-            changed[approval.call.tenant, approval.effect.entity] += 1
-        self.go_on()
-
     def go_on(self):
         self.world.go_on()
         self.shown += [approval for approval in self.world.pending() if approval not in self.shown]
@@ -179,6 +125,71 @@ class Schedule(RuleBasedStateMachine):
             self.world.scheduler.close()
 
 
+class Schedule(Mishaps):
+    """Customers ask for payments, which one or two approvers decide."""
+
+    @initialize(
+        settled_by=st.sampled_from(list(AGENTS)),
+        roughness=st.sampled_from([0.2, 0.35, 0.5]),
+        dice=st.integers(0, 2**32),
+        request=asking,
+    )
+    def deploy(self, settled_by, roughness, dice, request):
+        seed = f"{settled_by} {roughness} {dice} {request}"
+        self.open(World(AGENTS[settled_by], seed), roughness)
+        self.ask(request)
+
+    @precondition(lambda self: len(self.world.store.all(AgentRun)) < MAX_RUNS)
+    @rule(request=asking)
+    def ask(self, request):
+        steps, caller = request
+        self.world.ask(caller, steps)
+        self.go_on()
+        # Most get an answer soon, or few schedules would come as far as the ledger.
+        answer = self.pick(["none", "none", "any", "yes", "yes", "yes"])
+        if answer == "any" and self.shown:
+            self.decide(2)
+        elif answer == "yes":
+            self.approve_everything()
+
+    @precondition(lambda self: self.world.pending())
+    @rule()
+    def approve_everything(self):
+        for user in ("approver-2", "approver-3"):
+            for approval in self.world.pending():
+                self.world.decide(person(user, approval.call.tenant), approval, "approve")
+        self.go_on()
+
+    @precondition(lambda self: self.shown)
+    @rule(people=st.integers(1, 3))
+    def decide(self, people):
+        """Several people act on one view of an approval, which may be out of date."""
+        shown = self.pick([*self.shown, *self.world.pending() * 5])
+        for _ in range(people):
+            choice = self.pick(["approve", "approve", "edit", "edit", "reject"])
+            by = person(self.pick(DECIDERS), self.pick([*[shown.call.tenant] * 9, "tenant-b"]))
+            decided = self.world.decide(by, shown, choice, self.pick([1000, 2000, 4000, 5000]))
+            if code := getattr(decided.error, "code", None):
+                self.world.scheduler.reached[f"decision refused: {code}"] += 1
+        self.go_on()
+
+    @precondition(lambda self: self.world.bank.payments and self.world.store.all(Entry))
+    @rule()
+    def open_next_version(self):
+        self.world.open_next_version(self.pick(self.world.store.all(Entry)))
+
+    @precondition(lambda self: self.world.pending())
+    @rule(what=st.sampled_from(["preview", "preview", "version", "forged wake"]))
+    def change_behind_the_approvers(self, what):
+        approval, bank = self.pick(self.world.pending()), self.world.bank
+        if what == "forged wake":
+            self.world.executions.started[approval.call.run_id].token = None
+        else:
+            changed = bank.notes if what == "preview" else bank.versions
+            changed[approval.call.tenant, approval.effect.entity] += 1
+        self.go_on()
+
+
 class WithAToolbox(Schedule):
     """The agent's refunds are also asked for through a toolbox, by a client that tries again."""
 
@@ -200,16 +211,14 @@ def calm_down(world):
     while scheduler.suspended:
         scheduler.resume(scheduler.dice.choice(scheduler.suspended))
     world.go_on()
-    for seconds in [OPTIONS.reconcile_after_seconds + 1] * 2 + [APPROVAL_SECONDS + 100] * 8:
-        if not (world.unended() or world.unsettled() or world.bank.in_flight):
+    for seconds in [OPTIONS.reconcile_after_seconds + 1] * 2 + [APPROVAL_SECONDS + 100] * 30:
+        if world.is_at_rest():
             break
         world.pass_time(seconds)
         world.oracle.require(world.reconcile().value == 0, "A repair failed")
         world.go_on()
         _require_decided_runs_awake(world)
-        for entry in world.unsettled():
-            if entry.due_at is None:
-                world.resolve(entry)
+        world.help_out()
     for run in world.store.all(AgentRun):
         world.look_at(run)
 
@@ -220,7 +229,7 @@ def _require_decided_runs_awake(world):
         asleep = execution.status == "RUNNING" and execution.token
         run = world.store.peek(execution.run.key())
         # An approved call may also wait for its tool's breaker, but no longer than it was told to.
-        has_a_reason = run.ended or run_id in undecided or world.now < (run.held_until or 0)
+        has_a_reason = run_id in undecided or world.now < (run.held_until or 0)
         world.oracle.require(not asleep or has_a_reason, "A run overslept")
 
 
@@ -236,15 +245,21 @@ def run_schedules(count, seed, *, shrink=True, kind=Schedule):
         report_multiple_bugs=False,
         suppress_health_check=list(HealthCheck),
     )
+    with quietly(), mock.patch(_MUTATOR):
+        factory = hypothesis.seed(seed)(lambda: kind(tally))
+        run_state_machine_as_test(factory, settings=chosen)
+    return tally
+
+
+@contextmanager
+def quietly():
+    """With no logs, no metrics and no real pauses, which would take most of a schedule's time."""
     logging.disable(logging.ERROR)
     try:
         with (
             mock.patch("ringi.core.storage.store.pause_before_round"),
-            mock.patch(_MUTATOR),
             mock.patch("ringi.handlers.deployment.announce", len),
         ):
-            factory = hypothesis.seed(seed)(lambda: kind(tally))
-            run_state_machine_as_test(factory, settings=chosen)
+            yield
     finally:
         logging.disable(logging.NOTSET)
-    return tally

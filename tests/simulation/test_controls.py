@@ -1,5 +1,6 @@
 """Each control has a scene that keeps every promise, and breaks one once its guard is taken out."""
 
+from datetime import timedelta
 from unittest import mock
 
 import pytest
@@ -9,8 +10,9 @@ from ringi.gate.ledger import rules, settlement
 from tests.simulation.agents import AGENTS, payer
 from tests.simulation.bank import KEY_REMEMBERED_FOR, LANDS_WITHIN
 from tests.simulation.guards import GUARDS, without
-from tests.simulation.scenes import approve, ask, later, waiting
-from tests.simulation.schedules import calm_down
+from tests.simulation.routes import scenes as routes
+from tests.simulation.scenes import approve, ask, judge, later, waiting
+from tests.simulation.work import scenes as work
 from tests.simulation.world import World, person
 
 
@@ -91,6 +93,13 @@ def a_client_sends_a_waiting_call_again():
     return world
 
 
+def a_run_is_cancelled_but_its_wake_up_is_lost():
+    world, run = waiting(payer(policy={"approval_timeout": timedelta(days=30)}))
+    with mock.patch.object(world.executions, "wake", side_effect=TryAgain):
+        world.cancel(run)
+    return world
+
+
 CONTROLS = {
     "fence": (a_first_attempt_reports_after_a_second_has_claimed_the_key, "A late attempt"),
     "quiet-time": (a_lookup_could_come_before_the_payment_lands, "A failed effect was paid"),
@@ -100,19 +109,28 @@ CONTROLS = {
     "live-run": (a_run_is_cancelled_between_its_grant_and_its_payment, "after it had ended"),
     "attaching": (a_client_sends_a_waiting_call_again, "Identical calls"),
     "wake": (a_decision_is_stored_but_its_wake_up_is_lost, "A run overslept"),
+    "last-wake": (a_run_is_cancelled_but_its_wake_up_is_lost, "A run overslept"),
+    "counted-once": (routes.two_requests_are_decided_in_batches, "counted twice"),
+    "not-the-requester": (routes.the_requester_votes_for_finance, "The requester counted"),
+    "later-stages": (routes.a_manager_also_votes_for_finance, "A stage was skipped"),
+    "escalation-time": (routes.a_director_votes_before_and_after_the_escalation, "not on it"),
+    "edit-keeps-stages": (routes.a_manager_lowers_a_large_amount, "A stage was skipped"),
+    "deputy-period": (routes.a_deputy_votes_before_and_during_their_period, "not on it"),
+    "stays-accepted": (work.a_lookup_finds_no_outcome_yet, "An open request lost its key"),
+    "settled-claim": (work.an_old_failure_is_delivered_again, "An open request lost its key"),
+    "undo-is-done": (work.an_effect_is_asked_for_while_its_undo_is_open, "marked undone"),
+    "again-review": (work.a_second_credit_is_asked_for, "without a matching approval"),
+    "halting": (work.a_step_is_in_doubt, "half done"),
+    "renewal": (work.a_step_is_settled_after_the_approval_has_expired, "an expired approval"),
+    "hand-over": (work.an_undo_fails, "half done"),
+    "open-share": (work.an_execution_is_lost_as_a_capped_step_begins, "cap lost count"),
+    "undoing": (work.the_last_step_fails, "A finished step was never undone"),
 }
-
-
-def play(scene):
-    world = scene()
-    world.oracle.check()
-    calm_down(world)
-    world.oracle.check_the_end()
 
 
 @pytest.mark.parametrize("guard", GUARDS)
 def test_a_promise_breaks_without_the_guard_and_only_then(guard):
     scene, broken = CONTROLS[guard]
-    play(scene)
+    judge(scene())
     with without(guard), pytest.raises(AssertionError, match=broken):
-        play(scene)
+        judge(scene())

@@ -3,7 +3,9 @@
 import pytest
 
 from tests.simulation.guards import without
+from tests.simulation.routes.schedules import RouteSchedule
 from tests.simulation.schedules import WithAToolbox, run_schedules
+from tests.simulation.work.schedules import EffectSchedule, ProcedureSchedule
 
 DEEP_STATES = [
     "a commit lost a race",
@@ -36,6 +38,41 @@ def test_no_schedule_breaks_a_promise_and_they_reach_the_deep_states():
 def test_calls_to_a_toolbox_break_no_promise():
     tally = run_schedules(100, seed=0, shrink=False, kind=WithAToolbox)
     assert tally["toolbox: attached"] and tally["toolbox: a new run"]
+
+
+STATES_OF_EACH_WORLD = {
+    RouteSchedule: [
+        "approval: edited",
+        "approval: expired",
+        "approval: sent_back",
+        "batch: a decision was accepted",
+        "decision refused: already_counted",
+        "payment: after three stages",
+        "route: a deputy voted",
+        "route: decided after escalation",
+    ],
+    EffectSchedule: [
+        "again: a further effect",
+        "settlement: before the tool returned",
+        "settlement: contradicted",
+        "settlement: repeated",
+        "undo: the next version was used",
+    ],
+    ProcedureSchedule: [
+        "procedure: all done",
+        "procedure: all undone",
+        "procedure: halted on a step",
+        "procedure: halted on an undo",
+        "procedure: left to an operator, interrupted",
+        "procedure: left to an operator, not_undone",
+    ],
+}
+
+
+@pytest.mark.parametrize("kind", STATES_OF_EACH_WORLD)
+def test_routes_late_effects_and_procedures_break_no_promise(kind):
+    tally = run_schedules(80, seed=0, shrink=False, kind=kind)
+    assert [state for state in STATES_OF_EACH_WORLD[kind] if not tally[state]] == []
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ from ringi import Caller, Toolbox
 from ringi.core.settings import Options, Wiring
 from ringi.definitions.catalog import Catalog
 from ringi.gate.approvals.record import Approval
+from ringi.gate.approvals.votes import TURNED_DOWN
 from ringi.gate.calls.record import CallRecord
 from ringi.gate.decisions import decide
 from ringi.gate.ledger.entry import Entry
@@ -22,6 +23,7 @@ from ringi.loop.toolbox_calls.request import ToolboxCall
 from ringi.loop.toolbox_calls.start import make_call
 from ringi.operations import effects
 from ringi.operations.reconciler import reconcile
+from ringi.testing.memory_directory import MemoryDirectory
 from tests.simulation import agents
 from tests.simulation.bank import Bank
 from tests.simulation.executions import TOOL_SECONDS, Delivery, Executions
@@ -41,16 +43,19 @@ def person(user, tenant="tenant-a"):
 
 
 class World:
+    oracle_kind, bank_kind = Oracle, Bank
+
     def __init__(self, agent, seed=0):
         self.scheduler = Scheduler(seed)
-        self.oracle = Oracle(self)
+        self.oracle = self.oracle_kind(self)
         self.store = MemoryStore(self.scheduler, self.oracle.written)
-        self.bank = agents.outside.bank = Bank(
+        self.bank = agents.outside.bank = self.bank_kind(
             self.scheduler,
             honours_keys=bool(agent.tools[0].effect.key_remembered_for),
             on_request=self.oracle.requested,
         )
         self.executions = Executions(self)
+        self.directory = MemoryDirectory()
         self.delivered, self.heard = [], {}
         self._events, self._requests = [], 0
         self.deploy(agent)
@@ -70,6 +75,7 @@ class World:
             bedrock=agents.Model(self.scheduler, self._model_heard),
             executions=self.executions,
             functions=self,
+            directory=self.directory,
         )
 
     def check_draft(self, request):
@@ -127,14 +133,15 @@ class World:
     def decide(self, by, shown, choice, amount=None):
         """`shown` is the approval as this person last saw it."""
         edit = shown.current.arguments | {"amount": amount} if choice == "edit" else None
-        if choice != "reject":
+        if choice not in TURNED_DOWN:
             self.oracle.voted(by, shown, (edit or shown.current.arguments)["amount"])
 
         def work(operation):
-            operation.shown = shown.current
+            operation.by, operation.shown = by, {shown.id: shown.current}
             asked = {"choice": choice, "digest": shown.digest(), "arguments": edit}
-            decided = decide(self.deployment, by, shown.id, **asked)
-            if choice == "reject":
+            comment = "Attach the receipt." if choice == "send_back" else None
+            decided = decide(self.deployment, by, shown.id, **asked, comment=comment)
+            if choice in TURNED_DOWN:
                 self.oracle.rejected(shown.id)
             return decided
 
@@ -175,6 +182,16 @@ class World:
         return self.scheduler.run(
             "open", lambda _: effects.open_next_version(self.deployment, by, entry.effect.id, "!")
         )
+
+    def help_out(self):
+        """Once the faults are over, an operator settles what Ringi has given up on."""
+        for entry in self.unsettled():
+            if entry.due_at is None:
+                self.resolve(entry)
+
+    def is_at_rest(self):
+        running = any(each.status == "RUNNING" for each in self.executions.started.values())
+        return not (running or self.unended() or self.unsettled() or self.bank.in_flight)
 
     def pending(self):
         return [approval for approval in self.store.all(Approval) if approval.status == "pending"]

@@ -1,0 +1,51 @@
+"""The judge passes a world in which nothing happens, so these say what the scenes come to."""
+
+import pytest
+
+from ringi.core.storage.store import Counter
+from ringi.gate.runs.procedures import ProcedureRecord
+from ringi.operations.procedures import step_states
+from tests.simulation.routes import scenes as routes
+from tests.simulation.scenes import judge
+from tests.simulation.work import scenes
+
+
+def what_happened(world):
+    judge(world)
+    return [world.oracle.claim_of(payment).tool for payment in world.bank.payments]
+
+
+@pytest.mark.parametrize(
+    ("on_failure", "undos"), [("undo", ["refund", "release"]), ("stop", []), ("continue", [])]
+)
+def test_a_failed_step_undoes_the_others_only_if_the_procedure_says_so(on_failure, undos):
+    world = scenes.the_last_step_fails(on_failure=on_failure)
+    assert what_happened(world) == ["reserve", "charge", *undos]
+
+
+def test_a_late_failure_undoes_the_step_before_it():
+    assert what_happened(scenes.the_vendor_turns_the_second_step_down()) == ["reserve", "release"]
+
+
+@pytest.mark.parametrize(("once_claimed", "counted"), [(False, 0), (True, 1000)])
+def test_an_interrupted_step_counts_against_its_cap_only_if_it_ran(once_claimed, counted):
+    world = scenes.an_execution_is_lost_as_a_capped_step_begins(once_claimed=once_claimed)
+    judge(world)
+    assert sum(each.used for each in world.store.all(Counter) if "amount" in each.name) == counted
+
+
+def test_operators_read_at_once_that_a_step_is_left_when_its_undo_has_failed():
+    world = scenes.an_operator_finds_that_an_undo_did_not_happen()
+    [record] = world.store.all(ProcedureRecord)
+    first, _ = step_states(world.store, record.steps)
+    assert (record.status, first.state, first.why) == ("needs_operator", "left", "not_performed")
+    judge(world)
+
+
+def test_a_stale_ballot_does_not_stop_the_rest_of_its_batch():
+    world = routes.waiting(("ORD-1", 1000), ("ORD-2", 2000))
+    shown = world.pending()
+    world.decide(world.person("kato"), shown[0], "edit", 500)
+    stale, decided = world.decide_many(world.person("mori"), shown, "approve").value
+    assert (stale.code, decided.progress.stage.name) == ("stale_digest", "finance")
+    judge(world)
