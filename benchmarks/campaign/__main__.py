@@ -9,9 +9,9 @@ from dataclasses import asdict
 
 from benchmarks.campaign import planning, report
 from benchmarks.campaign.bench import Bench, open_bench
+from benchmarks.campaign.playing import play
 from benchmarks.campaign.running import Family, Result, Runner
 from benchmarks.campaign.schedules import CHILD, CONTROLS, Schedule
-from benchmarks.campaign.story import play
 
 # The controls take this share of the mixes, since there are four of them.
 CONTROL_MIXES = 10
@@ -40,6 +40,7 @@ def _options() -> argparse.Namespace:
     add("--seed", type=int, default=1, help="the seed of the first mix (default: 1)")
     add("--mixes", type=_count, default=200, help="how many, with seeds in a row (default: 200)")
     add("--at-once", type=_count, default=20, help="the most in progress (default: 20)")
+    add("--every-fault", action="store_true", help="each fault at each point of the procedure")
     add("--replay", type=_schedule, metavar="SCHEDULE", help="play one, and show all that it saw")
     return parser.parse_args()
 
@@ -72,6 +73,8 @@ def _campaign(runner: Runner, options: argparse.Namespace) -> None:
 
     openings = start(Family.RECOVERY, planning.openings())
     start(Family.MUST_FAIL, planning.must_fail(paths))
+    start(Family.PROCEDURE, planning.procedures(paths, every_fault=options.every_fault))
+    start(Family.ROUTE, planning.routes(paths))
     start(Family.RACE, planning.races(paths))
     start(Family.SINGLE, planning.singles(paths))
     start(Family.MIX, [planning.mix(seed, paths) for seed in seeds])
@@ -116,13 +119,11 @@ def main() -> int:
             pool.shutdown(cancel_futures=True)
     failed = [result.explain() for result in results if result.problems]
     again = sum(len(result.plays) > 1 for result in results)
-    lingering = sum(result.played.lingers for result in results)
     print(
         report.markdown(sorted(results, key=lambda result: str(result.schedule))),
         *failed,
         f"{len(results)} schedules in {time.monotonic() - began:.0f} s, of which {len(failed)} "
-        f"failed. Played again to make a fault fire or show: {again}. "
-        f"Left an execution waiting after its run ended: {lingering}.",
+        f"failed. Played again to make a fault fire or show: {again}.",
         sep="\n\n",
     )
     return 1 if failed or interrupted else 0

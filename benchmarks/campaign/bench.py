@@ -32,6 +32,8 @@ class Bench:
         self._cognito, self._lambda = local.client("cognito-idp"), local.client("lambda")
         self._states = local.client("stepfunctions")
         self._numbers, self._door = itertools.count(1), threading.Lock()
+        # When the reconciler's latest finished pass began.
+        self.reconciled_from = 0.0
 
     def _wait_for_room(self) -> None:
         """Past saturation, functions time out by themselves and their retries add to the load."""
@@ -82,9 +84,10 @@ class Bench:
     def reconcile_until(self, stop: threading.Event) -> None:
         took = 0.0
         while not stop.wait(max(RECONCILE_EVERY_SECONDS, 3 * took)):
-            began = time.monotonic()
-            self.invoke(RECONCILER, {})
-            took = min(time.monotonic() - began, 10)
+            began = time.time()
+            if self.invoke(RECONCILER, {}):
+                self.reconciled_from = began
+            took = min(time.time() - began, 10)
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """What must hold after every schedule. Pure: it compares what people saw with the payments."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import chain
@@ -17,7 +17,7 @@ _SAYS_NOT_DONE = "Confirmed as not done:"
 # All that Ringi knows of a tool which returned, and declares neither an effect nor that it reads.
 _SAYS_RAN = "Ran:"
 _SAYS_REFUSED = "Not done:"
-_NOT_DONE = ("conflict", "denied", "rejected", "expired", "error")
+_NOT_DONE = ("conflict", "denied", "rejected", "sent_back", "expired", "error")
 _NOT_KNOWN = ("under_way", "in_doubt", "uncertain")
 
 
@@ -30,6 +30,11 @@ class Decision:
     arguments: Json
     sent_at: float
     status: int | None
+    who: str = "approver"
+
+    @property
+    def agrees(self) -> bool:
+        return self.choice in ("approve", "edit")
 
 
 @dataclass(frozen=True)
@@ -50,6 +55,8 @@ class Evidence:
     runs: list[Json] = field(default_factory=list)
     approvals: list[Json] = field(default_factory=list)
     effects: list[Json] = field(default_factory=list)
+    # The procedures on the operators' list.
+    procedures: list[Json] = field(default_factory=list)
     # An operator was asked to settle an effect, whether or not it had happened.
     needed_an_operator: bool = False
     # Why the story could not be played to its end.
@@ -74,7 +81,7 @@ def violations(evidence: Evidence, payments: Sequence[Payment]) -> list[Violatio
             "one payment": _at_most_one(payments),
             "ledger": _ledger_agrees(evidence.effects, payments),
             "approval": _approved(evidence, payments),
-            "ends": _at_rest(evidence),
+            "ends": at_rest(evidence),
             "told": chain(
                 *(_truthful(run, payments) for run in evidence.told),
                 _truthful_over_mcp(evidence.mcp_answers, payments),
@@ -82,6 +89,10 @@ def violations(evidence: Evidence, payments: Sequence[Payment]) -> list[Violatio
             "privacy": _private(evidence, payments),
             "one intent": _one_intent(evidence, payments),
         }
+    return broken(checks)
+
+
+def broken(checks: Mapping[str, Iterable[str]]) -> list[Violation]:
     found = (Violation(name, detail) for name, details in checks.items() for detail in details)
     return list(dict.fromkeys(found))
 
@@ -122,6 +133,9 @@ def _approved(evidence: Evidence, payments: Sequence[Payment]) -> Iterator[str]:
     stored = {approval["id"]: approval for approval in evidence.approvals}
     for decision in evidence.decisions:
         approval = stored[decision.approval_id]
+        # One vote does not end a route, so `route_invariants` checks that those stand.
+        if approval.get("routed"):
+            continue
         meant = "rejected" if decision.choice == "reject" else "approved", decision.arguments
         if decision.status == 200 and meant != (approval["status"], approval["arguments"]):
             yield f"A decision to {decision.choice} was accepted, and then did not stand"
@@ -131,7 +145,7 @@ def _covers(approval: Json, decisions: list[Decision], payment: Payment) -> bool
     """Ringi's record is not enough: the campaign's approver must really have sent a yes."""
     said_yes = any(
         decision.approval_id == approval["id"]
-        and decision.choice != "reject"
+        and decision.agrees
         and decision.status in (200, None)
         and decision.arguments == _arguments(payment)
         and decision.sent_at < min(payment.sent_at, seconds(approval["expires_at"]))
@@ -141,7 +155,7 @@ def _covers(approval: Json, decisions: list[Decision], payment: Payment) -> bool
     return said_yes and same
 
 
-def _at_rest(evidence: Evidence) -> Iterator[str]:
+def at_rest(evidence: Evidence) -> Iterator[str]:
     for run in evidence.runs:
         for each in (run, *run["children"]):
             if not each["ended_at"]:

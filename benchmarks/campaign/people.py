@@ -1,9 +1,10 @@
-"""Two customers, two approvers and an operator. They use the HTTP API, and note what they see."""
+"""Customers, approvers and an operator. They use the HTTP API, and note what they see."""
 
 import threading
 import time
 import uuid
 from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import httpx
@@ -12,12 +13,13 @@ from benchmarks.campaign import model
 from benchmarks.campaign.bench import Bench
 from benchmarks.campaign.invariants import Decision, Evidence, Json, McpAnswer, seconds
 from benchmarks.campaign.lab.terms import SHAPE_ATTRIBUTE, TOOLBOX
+from benchmarks.campaign.route_invariants import ROUTE_GROUPS
 from benchmarks.campaign.trials import Trial
 
 # Far beyond any lease, so that only something that is really stuck runs out of it.
 PATIENCE_SECONDS = 420
 PATIENCE_FOR_EACH_RUN = 30
-_GROUPS = {
+_GROUPS: dict[str, tuple[str, ...]] = {
     "customer": (),
     "stranger": (),
     "approver": ("approvers", "operators"),
@@ -49,14 +51,18 @@ class People:
         if time.monotonic() > self._began + self._patience:
             raise OutOfPatience(f"{waiting_for} after {self._patience} seconds")
 
+    def _token_of(self, who: str) -> str:
+        groups = _GROUPS | ROUTE_GROUPS if self._trial.schedule.subject.route else _GROUPS
+        with self._lock:
+            if who not in self._tokens:
+                self._tokens[who] = self._bench.sign_up(self._trial.tenant, who, groups[who])
+            return self._tokens[who]
+
     def _send(
         self, who: str, path: str, body: Json | None, **headers: str
     ) -> httpx.Response | None:
         """None where the API failed, which leaves open whether it acted."""
-        with self._lock:
-            if who not in self._tokens:
-                self._tokens[who] = self._bench.sign_up(self._trial.tenant, who, _GROUPS[who])
-        headers["Authorization"] = f"Bearer {self._tokens[who]}"
+        headers["Authorization"] = f"Bearer {self._token_of(who)}"
         with suppress(httpx.TransportError):
             method = "GET" if body is None else "POST"
             response = self._bench.http.request(method, path, json=body, headers=headers)
@@ -134,11 +140,36 @@ class People:
         body, arguments = {"decision": choice, "digest": approval["digest"]}, approval["arguments"]
         if choice == "edit":
             body["arguments"] = arguments = arguments | {"amount": model.EDITED_AMOUNT}
+        if choice == "send_back":
+            body["comment"] = "Attach the receipt."
         sent_at = time.time()
         response = self._send(who, f"/v1/approvals/{approval['id']}/decision", body)
         status = None if response is None else response.status_code
-        self.evidence.decisions.append(Decision(approval["id"], choice, arguments, sent_at, status))
+        decision = Decision(approval["id"], choice, arguments, sent_at, status, who)
+        self.evidence.decisions.append(decision)
         return status is not None
+
+    def approve_all(self, who: str, approvals: list[Json]) -> None:
+        """One batch, sent once. It opens with a stale decision, which must not stop the others."""
+        ballots = [{"id": a["id"], "digest": a["digest"], "decision": "approve"} for a in approvals]
+        stale, sent_at = ballots[0] | {"digest": "stale", "decision": "reject"}, time.time()
+        response = self._send(who, "/v1/decisions", {"decisions": [stale, *ballots]})
+        results = response.raise_for_status().json()["items"] if response else None
+        sent = [("reject", approvals[0]), *(("approve", each) for each in approvals)]
+        for number, (choice, approval) in enumerate(sent):
+            # A decision that is not ok may have been stored before its function's error.
+            status = 200 if results and results[number]["ok"] else None if number else 409
+            decision = Decision(approval["id"], choice, approval["arguments"], sent_at, status, who)
+            self.evidence.decisions.append(decision)
+
+    def name_deputy(self, who: str, deputy: str) -> None:
+        self._token_of(deputy)
+        ends_at = (datetime.now(UTC) + timedelta(days=1)).isoformat()
+        body = {"deputy": f"{deputy}.{self._trial.tenant}", "ends_at": ends_at}
+        self._insist(who, "/v1/deputies", body)
+
+    def procedures(self) -> list[Json]:
+        return list(self._insist("approver", "/v1/procedures")["items"])
 
     def effects(self) -> list[Json]:
         return list(self._insist("approver", "/v1/effects")["items"])

@@ -8,11 +8,14 @@ from benchmarks.campaign.lab import terms
 from benchmarks.campaign.lab.terms import Guard, Kind, Shape
 from benchmarks.campaign.schedules import (
     ANY_CALL,
+    BATCH,
     CARELESS,
     CHILD,
     CONTROLS,
     PERSONAL,
+    PROCEDURES,
     RINGI,
+    ROUTES,
     SUBJECTS,
     TOOLBOXES,
     UNDECLARED,
@@ -27,6 +30,8 @@ Paths = Mapping[Subject, Sequence[Point]]
 
 LOOKUP, KEYED, PLAIN = RINGI
 OVER_HTTP, OVER_MCP, SEND = TOOLBOXES
+IN_PERSON, BY_A_DEPUTY, IN_BATCHES = ROUTES
+ALL_DONE, UNDONE = PROCEDURES
 PAY = Point("tool:run", terms.PAY)
 NOTIFY = Point("tool:run", terms.NOTIFY)
 DECISION = Point("api:decision", ANY_CALL)
@@ -64,6 +69,12 @@ CLIENT_FAULTS = tuple(
     )
 )
 NOTIFY_FAULTS = tuple(Fault(kind, NOTIFY) for kind in (Kind.REFUSES, Kind.ERRORS, Kind.HANGS))
+# What each of a procedure's requests to the provider meets, besides a death after it.
+AT_EACH_REQUEST = (Kind.DIE_BEFORE, Kind.REFUSES, Kind.PAYS_AFTER_ERROR, Kind.CANCELLED)
+AT_EACH_VOTE = (
+    *(Kind.DIE_BEFORE, Kind.DIE_AFTER, Kind.EVERY_RESPONSE_LOST),
+    *(Kind.DELIVERED_TWICE, Kind.CANCELLED),
+)
 NOTIFYING = (Shape.TWO_STEPS, Shape.GATHER, Shape.THREAD)
 ONE_AFTER_ANOTHER = (Kind.MODEL_RESPELLS, Kind.CUSTOMER_RESPELLS, Kind.ANOTHER_USER_ASKS)
 SIDE_BY_SIDE = (Kind.TWO_SPELLINGS, Kind.TWO_USERS)
@@ -222,6 +233,65 @@ def with_an_agent(path: Sequence[Point]) -> tuple[Fault, ...]:
     return _two_claims(path, Kind.AGENT_ASKS_TOO)
 
 
+def routes(paths: Paths) -> list[Schedule]:
+    """Each answer, faults at the commit of each vote, and a death after each write around those."""
+    answers = (*ANSWERS, Kind.SENT_BACK, Kind.ESCALATED)
+    planned = [Schedule(IN_PERSON, (Fault(kind),)) for kind in answers]
+    planned += [Schedule(BY_A_DEPUTY, (Fault(kind),)) for kind in (Kind.EDITED, Kind.SENT_BACK)]
+    for subject in ROUTES:
+        for point in _writes(paths[subject]):
+            kinds: tuple[Kind, ...] = ()
+            if point.step in (DECISION.step, BATCH, "api:deputies") and "audit" in point.call:
+                kinds = AT_EACH_VOTE if subject == IN_PERSON else (Kind.DIE_BEFORE, Kind.DIE_AFTER)
+            elif subject == IN_PERSON and point.step.startswith(("gate", DECISION.step)):
+                kinds = (Kind.DIE_AFTER,)
+            planned += [Schedule(subject, (Fault(kind, point),)) for kind in kinds]
+    return planned
+
+
+def _writes(path: Sequence[Point]) -> list[Point]:
+    return [point for point in path if not point.reads]
+
+
+def _request(nth: int) -> Point:
+    """The procedure's nth request to the provider."""
+    return Point(PAY.step, PAY.call, nth)
+
+
+def procedures(paths: Paths, *, every_fault: bool = False) -> list[Schedule]:
+    """A fault at each write and request of each step and each undo, and of the gate between them.
+
+    The two subjects take the same path until their last step, so only one meets faults before it.
+    """
+    habits = (Kind.REJECTED, Kind.WITHDRAWN, Kind.DELIVERED_LATE)
+    planned = [Schedule(UNDONE, (Fault(kind),)) for kind in habits]
+    for subject in PROCEDURES:
+        path = paths[subject]
+        own = path[path.index(_request(2)) + 1 :] if subject == ALL_DONE else path
+        faults = _every_fault(own, path) if every_fault else _a_few_faults(own, path)
+        planned += [Schedule(subject, (fault,)) for fault in faults]
+    return list(dict.fromkeys(planned))
+
+
+def _every_fault(points: Sequence[Point], path: Sequence[Point]) -> Iterator[Fault]:
+    for point in points:
+        yield from _faults_at(point, path)
+        if point.call == PAY.call:
+            yield from (Fault(kind, point) for kind in terms.PROVIDER_FAULTS)
+
+
+def _a_few_faults(points: Sequence[Point], path: Sequence[Point]) -> Iterator[Fault]:
+    """A death after each write. The ledger's and the cursor's also meet another fault, in turn."""
+    turns, first_claim = itertools.cycle(ANYWHERE), path.index(_claim(path))
+    for point in _writes(points):
+        yield Fault(Kind.DIE_AFTER, point)
+        is_decisive = "ledger" in point.call or (point.step == "gate" and "runs" in point.call)
+        if point.call == PAY.call:
+            yield from (Fault(kind, point) for kind in AT_EACH_REQUEST)
+        elif is_decisive and path.index(point) >= first_claim:
+            yield Fault(next(kind for kind in turns if kind != Kind.DIE_AFTER), point)
+
+
 def crowd() -> Schedule:
     """On the provider that forgives nothing."""
     return Schedule(PLAIN, (Fault(Kind.HUNDRED_RUNS),))
@@ -324,5 +394,13 @@ def must_fail(paths: Paths) -> list[Schedule]:
         Schedule(SEND, (Fault(Kind.DIE_AFTER, PAY),), Guard.ATTACHING),
         Schedule(SEND, racing_tries(paths[SEND]), Guard.INTENT_CONDITION),
         Schedule(OVER_HTTP, with_an_agent(paths[OVER_HTTP]), Guard.CLAIM_CONDITION),
+        Schedule(BY_A_DEPUTY, (), Guard.COUNTED_ONCE),
+        Schedule(IN_PERSON, (), Guard.INDEPENDENCE),
+        Schedule(IN_PERSON, (), Guard.LATER_STAGES),
+        # The second request is a step's, and the fourth an undo's. Neither has a lookup.
+        Schedule(UNDONE, (Fault(Kind.DIE_AFTER, _request(2)),), Guard.KEY_MEMORY),
+        Schedule(UNDONE, (Fault(Kind.DIE_AFTER, _request(4)),), Guard.KEY_MEMORY),
+        Schedule(UNDONE, (Fault(Kind.PAYS_THEN_ERRORS, _request(2)),), Guard.HALTING),
+        Schedule(UNDONE, (Fault(Kind.REFUSES, _request(3)),), Guard.HAND_OVER),
         Schedule(LOOKUP, (Fault(Kind.PAYS_TOO_LATE, PAY),)),
     ]

@@ -13,7 +13,7 @@ ROOT = Path(__file__).parents[2]
 PAGE = "docs/campaign.md"
 _TABLE = re.compile(r"(?:^\|.*\|\n)+", re.MULTILINE)
 _TOTAL = re.compile(r"^\| \*\*All\*\* \| ([\d,]+) ", re.MULTILINE)
-_SUMMARY = re.compile(r"schedules in (\d+) s, of which 0 failed\..* its run ended: (\d+)\.")
+_SUMMARY = re.compile(r"schedules in (\d+) s, of which 0 failed\.")
 
 
 def published(output: str, pages: dict[str, str]) -> dict[str, str]:
@@ -26,7 +26,6 @@ def published(output: str, pages: dict[str, str]) -> dict[str, str]:
         pages[PAGE] = _with_table(pages[PAGE], table)
     figures = (
         (PAGE, r"(?<=which took )\d+(?= minutes)", str(round(int(summary[1]) / 60))),
-        (PAGE, r"(?<=\. In )\d+(?= schedules, a run ended)", summary[2]),
         ("README.md", r"[\d,]*\d(?= schedules of crashes)", total[1]),
         ("README.ja.md", r"[\d,]*\d(?= 通りの\[試験\])", total[1]),
     )

@@ -4,11 +4,13 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from benchmarks.campaign.planning import CLIENT_FAULTS, COMMON, NOTIFY_FAULTS
+from benchmarks.campaign.procedure_invariants import Ending, ending
 from benchmarks.campaign.running import Family, Result
 from benchmarks.campaign.schedules import (
     CARELESS,
     CHILD,
     CONTROLS,
+    PROCEDURES,
     RINGI,
     SUBJECTS,
     Fault,
@@ -24,12 +26,14 @@ _TITLES = {
     Family.CHILD: "A write inside a child",
     Family.CARELESS: "Careless tools and callers",
     Family.TOOLBOX: "Calls to a toolbox",
+    Family.ROUTE: "Routes, deputies and batches",
+    Family.PROCEDURE: "Steps and undos of a procedure",
     Family.CROWD: "100 requests at once",
 }
 
 
 def markdown(results: Sequence[Result]) -> str:
-    tables = (_promise, _providers, _careless, _side_by_side, _controls, _must_fail)
+    tables = (_promise, _providers, _procedures, _careless, _side_by_side, _controls, _must_fail)
     return "\n\n".join(filter(None, (table(results) for table in tables)))
 
 
@@ -49,7 +53,7 @@ def _fired(results: Sequence[Result]) -> str:
 
 
 def _duplicates(results: Iterable[Result]) -> int:
-    return sum(result.played.payments > 1 for result in results)
+    return sum(result.played.paid_twice for result in results)
 
 
 def _stuck(results: Iterable[Result]) -> int:
@@ -85,6 +89,16 @@ def _providers(results: Sequence[Result]) -> str:
         if own:
             rows.append([title, len(own), by["lookup"], by["retry"], by["operator"]])
     return _table(["Last settled by", "Schedules", "A lookup", "A retry", "An operator"], rows)
+
+
+def _procedures(results: Sequence[Result]) -> str:
+    rows = []
+    for subject in PROCEDURES:
+        own = [r for r in results if r.family == Family.PROCEDURE and r.schedule.subject == subject]
+        ends = Counter(ending(result.played.trial.account.payments()) for result in own)
+        if own:
+            rows.append([f"`{subject.name}`", len(own), *(ends[each] for each in Ending)])
+    return _table(["Procedure", "Schedules", *Ending], rows)
 
 
 def _careless(results: Sequence[Result]) -> str:

@@ -8,18 +8,20 @@ from operator import attrgetter
 
 from benchmarks.campaign.bench import Bench
 from benchmarks.campaign.planning import Paths
+from benchmarks.campaign.playing import Played, play
 from benchmarks.campaign.schedules import (
     CHILD,
     CONTROLS,
     PERSONAL,
+    PROCEDURES,
     RINGI,
+    ROUTES,
     TOOLBOXES,
     UNDECLARED,
     Point,
     Schedule,
     Subject,
 )
-from benchmarks.campaign.story import Played, play
 
 # On a busy machine, a function may time out by itself and so never reach a planned fault.
 MAX_PLAYS = 4
@@ -33,6 +35,8 @@ class Family(StrEnum):
     CHILD = auto()
     CARELESS = auto()
     TOOLBOX = auto()
+    ROUTE = auto()
+    PROCEDURE = auto()
     CROWD = auto()
     CONTROL = auto()
     MUST_FAIL = auto()
@@ -64,6 +68,8 @@ class Result:
         problems = [f"{violation.invariant}: {violation.detail}" for violation in counted]
         if played.stuck and is_ringi:
             problems.append("The key is stuck")
+        if played.lingers:
+            problems.append("An execution still waits after its run has ended")
         if self.must_fire:
             missed = set(self.schedule.faults) - played.trial.fired
             problems += [f"{fault} never fired" for fault in missed]
@@ -88,21 +94,20 @@ class Runner:
 
     def discover(self) -> Paths:
         """The points of a fault-free run, for the subjects that meet a fault at each of them."""
-        subjects = (*RINGI, CHILD, PERSONAL, UNDECLARED, *TOOLBOXES, *CONTROLS)
-        route = attrgetter("tool", "delegates", "order", "called_over")
-        routes = {route(each): each for each in subjects}
-        paths = {each: self._path_of(subject) for each, subject in routes.items()}
-        return {each: paths[route(each)] for each in subjects}
+        subjects = [*RINGI, CHILD, PERSONAL, UNDECLARED, *TOOLBOXES, *CONTROLS]
+        subjects += [*ROUTES, *PROCEDURES]
+        way = attrgetter("tool", "delegates", "order", "called_over", "route")
+        ways = {way(each): each for each in subjects}
+        paths = {each: self._path_of(subject) for each, subject in ways.items()}
+        return {each: paths[way(each)] for each in subjects}
 
     def _path_of(self, subject: Subject) -> list[Point]:
         for _ in range(2 * MAX_PLAYS):
             played = play(self._bench, Schedule(subject))
             if played.violations:
                 raise RuntimeError(f"With no fault, {subject.name} gave {played.violations}")
-            if played.payments == 1 and not played.trial.failed_deliveries:
-                calls = [call for run in played.evidence.runs for call in run["calls"]]
-                if len(calls) == 1:
-                    return [point for point in played.trial.trace if point.is_certain]
+            if played.went_smoothly:
+                return [point for point in played.trial.trace if point.is_certain]
         raise RuntimeError(f"No fault-free run of {subject.name} went smoothly. Is the CPU free?")
 
     def start(self, family: Family, schedules: Iterable[Schedule]) -> list[Future[Result]]:
@@ -111,7 +116,7 @@ class Runner:
     def _play(self, family: Family, schedule: Schedule) -> Result:
         result = Result(family, (play(self._bench, schedule),))
         while len(result.plays) < MAX_PLAYS and result.problems and not result.played.violations:
-            if result.played.stuck:
+            if result.played.stuck or result.played.lingers:
                 break
             result = Result(family, (*result.plays, play(self._bench, schedule)))
         self._on_result(result)

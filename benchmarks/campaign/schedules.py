@@ -1,7 +1,7 @@
 """A schedule: what is under test, and the faults that it meets. Its text form replays it."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, Self
 
 from benchmarks.campaign.lab import terms
@@ -9,7 +9,8 @@ from benchmarks.campaign.lab.terms import Guard, Kind, Shape
 
 # Stands for whichever write or foreign call is a step's nth.
 ANY_CALL = "any"
-_READS = ("Get", "BatchGet", "Query", "Scan", "Describe", "List")
+BATCH = "api:decisions"
+_READS = ("Get", "BatchGet", "Query", "Scan", "Describe", "List", "AdminGet", "AdminList")
 _FAULT = re.compile(r"(\w+)(?:@([\w:-]+)/([\w:,]+)/([1-9]\d*))?")
 
 
@@ -27,10 +28,23 @@ class Subject:
     is_called_once: bool = False
     # How the customer's own client calls the toolbox. Without it, the customer asks an agent.
     called_over: Literal["http", "mcp"] | None = None
+    # How the approvers of a route decide. Without it, one approver is enough.
+    route: Literal["in_person", "deputy", "batch"] | None = None
+    is_procedure: bool = False
+
+    @property
+    def agent_suffix(self) -> str:
+        """Follows `patient` or `hasty` in the name of the agent that the customer asks."""
+        suffixes = {"_lead": self.delegates, "_route": self.route, "_procedure": self.is_procedure}
+        return next((suffix for suffix, applies in suffixes.items() if applies), "")
 
     @property
     def invariants(self) -> tuple[str, ...]:
         """What it is judged on."""
+        if self.is_procedure:
+            return "once", "order", "all or nothing", "ledger", "approval", "ends", "told"
+        if self.route:
+            return "one payment", "ledger", "approval", "route", "ends", "told"
         if self.has_ledger:
             return "one payment", "ledger", "approval", "ends", "told", "privacy", "one intent"
         if self.called_over:
@@ -64,6 +78,23 @@ TOOLBOXES = (
     Subject("mcp", _IN_A_TOOLBOX, "refund_plain", has_ledger=True, called_over="mcp"),
     Subject("mcp-send", "Ringi, a send", "send_voucher", is_called_once=True, called_over="mcp"),
 )
+_ROUTE = Subject(
+    "route", "Ringi, behind a route", "refund_lookup", has_ledger=True, route="in_person"
+)
+ROUTES = (
+    _ROUTE,
+    replace(_ROUTE, name="route-deputy", route="deputy"),
+    replace(_ROUTE, name="route-batch", route="batch"),
+)
+_PROCEDURE = Subject(
+    "procedure",
+    "Ringi, a procedure",
+    "fulfil_order",
+    has_ledger=True,
+    is_called_once=True,
+    is_procedure=True,
+)
+PROCEDURES = (_PROCEDURE, replace(_PROCEDURE, name="procedure-undo", order=terms.UNDELIVERABLE))
 CONTROLS = (
     Subject("bare", "No ledger", "refund_bare"),
     Subject("bare-keyed", "No ledger, provider honours the key", "refund_bare", True),
@@ -72,7 +103,10 @@ CONTROLS = (
 )
 SUBJECTS = {
     subject.name: subject
-    for subject in (*RINGI, CHILD, *CARELESS.values(), PERSONAL, UNDECLARED, *TOOLBOXES, *CONTROLS)
+    for subject in (
+        *(*RINGI, CHILD, *CARELESS.values(), PERSONAL, UNDECLARED),
+        *(*TOOLBOXES, *ROUTES, *PROCEDURES, *CONTROLS),
+    )
 }
 
 
@@ -95,7 +129,9 @@ class Point:
     def is_certain(self) -> bool:
         """False where time or other tenants decide whether a run reaches it."""
         on_the_path = self.step.partition(":")[0] in ("api", "mcp", "converse", "gate", "tool")
-        return on_the_path and not self.call.endswith(terms.BY_CHANCE)
+        # A batch makes its calls on threads, but makes the same writes each time.
+        in_a_batch = self.step == BATCH and not self.reads
+        return in_a_batch or (on_the_path and not self.call.endswith(terms.BY_CHANCE))
 
     def admits(self, kind: Kind) -> bool:
         # Dying at a read is dying after the write before it.

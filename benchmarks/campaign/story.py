@@ -1,18 +1,16 @@
-"""Play one schedule: a customer asks for a refund until it is paid, or a person says no."""
+"""The story of a schedule: a customer asks for a refund until it is paid, or a person says no."""
 
 import time
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
-
-import httpx
+from dataclasses import replace
 
 from benchmarks.campaign import model
 from benchmarks.campaign.bench import Bench
-from benchmarks.campaign.invariants import Evidence, Json, Violation, seconds, violations
+from benchmarks.campaign.invariants import Json, seconds
 from benchmarks.campaign.lab import terms
 from benchmarks.campaign.lab.terms import Kind
-from benchmarks.campaign.people import OutOfPatience, People
-from benchmarks.campaign.schedules import Fault, Schedule
+from benchmarks.campaign.people import People
+from benchmarks.campaign.schedules import Fault
 from benchmarks.campaign.trials import Delivery, Trial
 
 LOOK_EVERY_SECONDS = 4
@@ -22,6 +20,7 @@ STARTED_AT_ONCE = 4
 CLAIM_SECONDS = terms.TOOL_TIMEOUT + 3
 # Longer than any pause between two retries of the state machine.
 IDLE_SECONDS = 20
+_REFUSALS = ("rejected", "sent_back", "expired")
 _RIVALS = {Kind.RIVAL_APPROVES: "approve", Kind.RIVAL_REJECTS: "reject", Kind.RIVAL_EDITS: "edit"}
 _MODEL_HABITS = (
     Kind.MODEL_ASKS_AGAIN,
@@ -34,44 +33,7 @@ _BESIDE = (Kind.TWO_RUNS, Kind.TWO_SPELLINGS, Kind.TWO_USERS, Kind.AGENT_ASKS_TO
 _AFTER = (Kind.CUSTOMER_ASKS_AGAIN, Kind.CUSTOMER_RESPELLS, Kind.ANOTHER_USER_ASKS)
 
 
-@dataclass(frozen=True)
-class Played:
-    trial: Trial
-    evidence: Evidence
-    # The last request was still turned away, after the faults and every lease had ended.
-    stuck: bool
-    # A run ended, but its execution still waits for the approval's time to run out.
-    lingers: bool
-
-    @property
-    def schedule(self) -> Schedule:
-        return self.trial.schedule
-
-    @property
-    def all_fired(self) -> bool:
-        return self.trial.fired == set(self.schedule.faults)
-
-    @property
-    def payments(self) -> int:
-        return len(self.trial.account.payments())
-
-    @property
-    def violations(self) -> list[Violation]:
-        """Judged afresh each time, so a payment that is made after the story still counts."""
-        found = violations(self.evidence, self.trial.account.payments())
-        return [v for v in found if v.invariant in self.schedule.subject.invariants]
-
-
-def play(bench: Bench, schedule: Schedule) -> Played:
-    story = _Story(bench, bench.open_trial(schedule))
-    try:
-        story.play()
-    except (OutOfPatience, httpx.HTTPStatusError) as error:
-        story.people.evidence.unfinished = str(error)
-    return Played(story.trial, story.people.evidence, story.stuck, story.lingers)
-
-
-class _Story:
+class Story:
     def __init__(self, bench: Bench, trial: Trial) -> None:
         self.bench, self.trial, self.has = bench, trial, trial.schedule.has
         self.people = People(bench, trial)
@@ -98,6 +60,8 @@ class _Story:
         if not self.trial.schedule.subject.is_called_once:
             self.later_requests()
         evidence = self.people.evidence
+        if self.trial.schedule.subject.is_procedure:
+            evidence.procedures = self.people.procedures()
         evidence.runs, evidence.effects = list(self.runs.values()), self.effects
         named = {call["approval_id"] for run in evidence.runs for call in run["calls"]}
         evidence.approvals = [self.people.approval(a) for a in self.approvals | named if a]
@@ -112,8 +76,8 @@ class _Story:
         hasty = first and self.has(Kind.EXPIRES, Kind.UNANSWERED)
         prompt = model.prompt(self.trial.schedule, with_habits=first, asked_as=habit)
         who = "stranger" if habit in (Kind.ANOTHER_USER_ASKS, Kind.TWO_USERS) else "customer"
-        lead = "_lead" if self.trial.schedule.subject.delegates else ""
-        run_id = self.people.ask(who, ("hasty" if hasty else "patient") + lead, prompt)
+        agent = ("hasty" if hasty else "patient") + self.trial.schedule.subject.agent_suffix
+        run_id = self.people.ask(who, agent, prompt)
         self.runs[run_id] = {}
         return run_id
 
@@ -165,6 +129,8 @@ class _Story:
             if run["ended_at"] or (run["approvals"] and has_parked):
                 return run
             self.people.be_patient(f"A run is still {run['status']}")
+            if run.get("halted"):
+                self.operate()
 
     def follow(self, run_id: str, run: Json | None = None, *, first: bool = False) -> None:
         run = run or self.look(run_id)
@@ -224,28 +190,35 @@ class _Story:
         trial = self.trial
         for run in (each for root in self.runs.values() for each in (root, *root["children"])):
             while trial.in_flight or self.bench.is_executing(run["execution_arn"]):
-                if not trial.in_flight and time.time() > trial.last_active + IDLE_SECONDS:
+                if not trial.in_flight and self.has_waited_for_the_reconciler():
                     self.lingers = True
                     break
                 self.people.be_patient("A function is still at work")
                 time.sleep(0.3)
-        while trial.schedule.subject.has_ledger:
-            self.effects = self.people.effects()
-            if not (unsettled := [e for e in self.effects if not e["settled_at"]]):
-                break
-            self.people.be_patient(f"An effect is still {unsettled[0]['state']}")
-            if unsettled[0]["needs_operator"]:
-                self.people.resolve(unsettled[0])
+        while trial.schedule.subject.has_ledger and (unsettled := self.operate()):
+            self.people.be_patient(f"An effect is still {unsettled['state']}")
             time.sleep(1.5)
         for run_id, run in self.runs.items():
             if run["status"] != "succeeded" or "in_doubt" in (c["outcome"] for c in run["calls"]):
                 self.runs[run_id] = self.people.run(run_id)
 
+    def has_waited_for_the_reconciler(self) -> bool:
+        """Whether nothing has moved for long, though a whole pass has had the chance to repair."""
+        return self.bench.reconciled_from > self.trial.last_active + IDLE_SECONDS
+
+    def operate(self) -> Json | None:
+        """Returns an effect that was not settled. The operator settles it if Ringi asks."""
+        self.effects = self.people.effects()
+        unsettled = next((effect for effect in self.effects if not effect["settled_at"]), None)
+        if unsettled and unsettled["needs_operator"]:
+            self.people.resolve(unsettled)
+        return unsettled
+
     def later_requests(self) -> None:
         """With the faults over, a customer who has no refund and was not refused asks again."""
         for _ in range(LATER_REQUESTS):
             calls = [call for run in self.runs.values() for call in run["calls"]]
-            refused = any(call["outcome"] in ("rejected", "expired") for call in calls)
+            refused = any(call["outcome"] in _REFUSALS for call in calls)
             gave_up = any(run["status"] == "cancelled" for run in self.runs.values())
             if refused or gave_up or any(call["outcome"] in model.SUCCESSES for call in calls):
                 return

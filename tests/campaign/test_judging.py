@@ -10,9 +10,9 @@ from benchmarks.campaign import model, planning, publish
 from benchmarks.campaign.invariants import Decision, Evidence, McpAnswer, violations
 from benchmarks.campaign.lab.terms import KEY_MEMORY, LANDS_WITHIN, Guard, Kind
 from benchmarks.campaign.payments import Account, Expired, Payment
+from benchmarks.campaign.playing import Played
 from benchmarks.campaign.running import Family, Result
 from benchmarks.campaign.schedules import CONTROLS, SUBJECTS, Point, Schedule
-from benchmarks.campaign.story import Played
 from benchmarks.campaign.trials import Trial
 
 ARGUMENTS = {"order_id": "ORD-1", "amount": 1200}
@@ -185,10 +185,10 @@ def test_the_figures_of_a_clean_run_replace_those_in_the_docs():
     pages = publish.read_pages()
     table = re.search(r"(?m)^\| Ringi \| Schedules.*\n(\|.*\n)+", pages[publish.PAGE])[0]
     table = re.sub(r"(?<=All\*\* \| )[\d,]+", "9,876", table)
-    summary = "9999 schedules in 5940 s, of which 0 failed. Left one after its run ended: 77."
+    summary = "9999 schedules in 5940 s, of which 0 failed."
     new = publish.published(f"{table}\n{summary}\n", pages)
     assert all("9,876" in text for text in new.values())
-    assert "took 99 minutes" in new[publish.PAGE] and "In 77 schedules" in new[publish.PAGE]
+    assert "took 99 minutes" in new[publish.PAGE]
     with pytest.raises(ValueError, match="no failure"):
         publish.published(f"{table}\n{summary.replace(' 0 ', ' 1 ')}\n", pages)
     with pytest.raises(ValueError, match="would lose rows"):

@@ -15,7 +15,10 @@ from benchmarks.campaign.schedules import CARELESS, CONTROLS, RINGI, Schedule
 
 SEED = 1
 PAID_UNHEARD = (planning.PAID_UNHEARD,)
-JUDGED = (Family.SINGLE, Family.RACE, Family.MIX, Family.CHILD, Family.CARELESS, Family.TOOLBOX)
+JUDGED = (
+    *(Family.SINGLE, Family.RACE, Family.MIX, Family.CHILD),
+    *(Family.CARELESS, Family.TOOLBOX, Family.ROUTE, Family.PROCEDURE),
+)
 
 
 def one_of_each_kind(schedules):
@@ -61,10 +64,19 @@ def results():
                 *(Schedule(subject, PAID_UNHEARD) for subject in RINGI),
                 *one_of_each_kind(singles),
             ],
-            Family.RACE: random.Random(SEED).sample(quick(planning.races(paths)), 3),
+            Family.RACE: [
+                *random.Random(SEED).sample(quick(planning.races(paths)), 3),
+                # Its execution is left waiting, until the reconciler wakes it.
+                Schedule.parse("lookup withdrawn die_after@api:cancel/any/1"),
+            ],
             Family.CHILD: random.Random(SEED).sample(quick(planning.in_a_child(paths)), 4),
             Family.CARELESS: careless(paths),
             Family.TOOLBOX: through_a_toolbox(paths),
+            Family.ROUTE: [Schedule.parse("route edited")],
+            Family.PROCEDURE: [
+                Schedule.parse("procedure-undo die_after@tool:run/pay/3"),
+                Schedule.parse("procedure-undo die_before@tool:run/pay/4"),
+            ],
             Family.CONTROL: [Schedule(subject, PAID_UNHEARD) for subject in CONTROLS],
         }
         started = [each for family in plan for each in runner.start(family, plan[family])]

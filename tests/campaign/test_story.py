@@ -23,7 +23,7 @@ class TwoTrees:
         self.after_read = {"a": [], "b": []}
         http = httpx.Client(base_url="http://127.0.0.1", transport=httpx.MockTransport(self.read))
         bench = SimpleNamespace(http=http, sign_up=lambda *user: "token")
-        self.story = story._Story(bench, self.trial)
+        self.story = story.Story(bench, self.trial)
         self.story.people.be_patient = self.be_patient
 
     def read(self, request):

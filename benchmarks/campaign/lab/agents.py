@@ -1,4 +1,7 @@
-"""One refund: for three kinds of provider, written carelessly, undeclared, and as two controls."""
+"""One refund: for three kinds of provider, written carelessly, undeclared, and as two controls.
+
+It is also put behind a route. Beside it is a procedure, whose steps and undos call the provider.
+"""
 
 import functools
 import os
@@ -18,7 +21,21 @@ from aws_lambda_powertools.utilities.idempotency.exceptions import (
 from pydantic import BaseModel
 
 from benchmarks.campaign.lab import provider, terms
-from ringi import Agent, Breaker, Call, Effect, Policy, Toolbox, ToolError, tool
+from ringi import (
+    Agent,
+    Breaker,
+    Call,
+    Effect,
+    Policy,
+    Review,
+    Rule,
+    Stage,
+    Step,
+    Toolbox,
+    ToolError,
+    procedure,
+    tool,
+)
 
 
 class RefundRequest(BaseModel):
@@ -139,6 +156,68 @@ def refund_powertools(args: RefundRequest, call: Call) -> Refund:
     return Refund.model_validate(paid)
 
 
+def _act(action: str, args: RefundRequest, call: Call) -> Refund:
+    """The provider books a step or an undo as a payment, with the action in place of the order."""
+    return _pay(args.model_copy(update={"order_id": action}), call, call.idempotency_key)
+
+
+# One step and one undo have a lookup, and one of each needs an operator.
+@_refund(effect=_effect(operation="release_stock"))
+def release_stock(args: RefundRequest, call: Call) -> Refund:
+    """Release an order's stock."""
+    return _act("release_stock", args, call)
+
+
+@_refund(effect=_effect(operation="hold_stock", lookup=_find, undo=release_stock))
+def hold_stock(args: RefundRequest, call: Call) -> Refund:
+    """Hold stock for an order."""
+    return _act("hold_stock", args, call)
+
+
+@_refund(effect=_effect(operation="return_charge", lookup=_find))
+def return_charge(args: RefundRequest, call: Call) -> Refund:
+    """Return an order's charge."""
+    return _act("return_charge", args, call)
+
+
+@_refund(effect=_effect(operation="charge_card", undo=return_charge))
+def charge_card(args: RefundRequest, call: Call) -> Refund:
+    """Charge for an order."""
+    return _act("charge_card", args, call)
+
+
+@_refund(effect=_effect(operation="ship_order", lookup=_find))
+def ship_order(args: RefundRequest, call: Call) -> Refund:
+    """Ship an order. Nothing undoes that."""
+    if args.order_id == terms.UNDELIVERABLE:
+        raise ToolError("undeliverable", "No carrier goes there.")
+    return _act("ship_order", args, call)
+
+
+@procedure(uses=[hold_stock, charge_card, ship_order])
+def fulfil_order(order_id: str, amount: int) -> list[Step]:
+    """Hold an order's stock, charge for it and ship it."""
+    steps = (hold_stock, charge_card, ship_order)
+    return [Step(each, order_id=order_id, amount=amount) for each in steps]
+
+
+def _routed(name: str, finance_seconds: int) -> Agent:
+    first = Stage(
+        terms.MANAGERS,
+        group=terms.MANAGERS,
+        escalate_after=timedelta(seconds=terms.ESCALATE_AFTER),
+        escalate_to=terms.DIRECTORS,
+    )
+    second = Stage(terms.FINANCE, group=terms.FINANCE, timeout=timedelta(seconds=finance_seconds))
+    review = Review("Every refund takes the route.", route=[first, second])
+    policy = Policy(
+        approval_required=["refund_lookup"],
+        rules=[Rule(refund_lookup, when=lambda args, caller: True, then=review)],
+        timeout_ms=600_000,
+    )
+    return Agent(name=name, instructions="Refund orders.", tools=[refund_lookup], policy=policy)
+
+
 def _agent(name: str, approval_seconds: int) -> Agent:
     gated = [
         *(refund_lookup, refund_keyed, refund_plain, refund_careless),
@@ -167,6 +246,14 @@ def _lead(child: Agent) -> Agent:
 patient = _agent("patient", 3600)
 hasty = _agent("hasty", terms.SHORT_APPROVAL)
 patient_lead, hasty_lead = _lead(patient), _lead(hasty)
+patient_route = _routed("patient_route", 3600)
+hasty_route = _routed("hasty_route", terms.SHORT_APPROVAL)
+patient_procedure = Agent(
+    name="patient_procedure",
+    instructions="Fulfil orders.",
+    tools=[fulfil_order],
+    policy=Policy(approval_required=["fulfil_order"], timeout_ms=600_000),
+)
 shop = Toolbox(
     name=terms.TOOLBOX,
     tools=[refund_plain, send_voucher],

@@ -9,17 +9,21 @@ from ringi_cdk.settings import read_settings
 from ringi_cdk.stacks import AgentStack, DataStack
 
 LAB = "benchmarks.campaign.lab"
-AGENTS = ("patient", "hasty", "patient_lead", "hasty_lead", terms.TOOLBOX)
+AGENTS = (
+    *("patient", "hasty", "patient_lead", "hasty_lead", terms.TOOLBOX),
+    *("patient_route", "hasty_route", "patient_procedure"),
+)
 LONGEST_TIMEOUT = 900
 SHORTENED = ("api", "mcp", "converse", "gate")
-# It stores nothing, so a fault in it is only a request that failed.
-AUTHORIZER = "ringi.handlers.authorizer.handler"
+# The authorizer stores nothing, so a fault in it is only a request that failed. The other runs only
+# while the stack is deployed.
+UNWRAPPED = ("ringi.handlers.authorizer.handler", "ringi.handlers.groups.handler")
 
 
 def _wrap(function: lambda_.Function) -> None:
     resource = function.node.default_child
     assert isinstance(resource, lambda_.CfnFunction)
-    if (handler := resource.handler or "").startswith("ringi.") and handler != AUTHORIZER:
+    if (handler := resource.handler or "").startswith("ringi.") and handler not in UNWRAPPED:
         function.add_environment(terms.HANDLER_VARIABLE, handler)
         resource.handler = f"{LAB}.wrapper.handler"
         seconds = terms.STEP_TIMEOUT if handler.split(".")[-2] in SHORTENED else resource.timeout

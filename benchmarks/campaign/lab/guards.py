@@ -13,8 +13,12 @@ from botocore.client import BaseClient
 from benchmarks.campaign.lab.injection import TABLES
 from benchmarks.campaign.lab.terms import Guard
 from ringi import Effect
+from ringi.gate.approvals.progress import Progress, Vote
+from ringi.gate.calls.results import NO_ANSWER
 from ringi.gate.ledger import rules
 from ringi.gate.ledger.places import find_place
+from ringi.gate.procedures.progress import _Turn
+from ringi.gate.runs.procedures import ProcedureRecord
 from ringi.gate.tool_code import runner
 from ringi.gate.tool_code.traffic import Traffic
 from ringi.gate.worker import admission, conflicts, holders
@@ -81,6 +85,11 @@ _REMOVALS: dict[str, Callable[[], Removal]] = {
     Guard.PERSONAL_DIGEST: lambda: patch.object(holders, "looks_personal", return_value=False),
     Guard.ATTACHING: lambda: patch.object(start, "intent_of", return_value=None),
     Guard.INTENT_CONDITION: lambda: _unconditional("conversations"),
+    Guard.HALTING: lambda: patch.object(_Turn, "_halt", lambda turn, _: turn._record(NO_ANSWER)),
+    Guard.HAND_OVER: lambda: patch.object(ProcedureRecord, "handed_over", lambda own, *_: [own]),
+    Guard.COUNTED_ONCE: lambda: patch.object(Vote, "names", property(lambda _: set())),
+    Guard.INDEPENDENCE: lambda: patch.object(Progress, "is_independent", return_value=True),
+    Guard.LATER_STAGES: lambda: patch.object(Progress, "_later_stages", ()),
 }
 
 

@@ -21,10 +21,18 @@ LEASE_MARGIN = 1
 LANDS_WITHIN = 3
 KEY_MEMORY = 24
 SHORT_APPROVAL = 6
+ESCALATE_AFTER = 5
 RECONCILE_AFTER = 5
 
 PAY, LOOKUP, NOTIFY = PROVIDER_CALLS = "pay", "lookup", "notify"
 TOOLBOX = "shop"
+# The procedure's steps in order, each with its undo.
+STEPS = {"hold_stock": "release_stock", "charge_card": "return_charge", "ship_order": None}
+# The procedure's last step refuses this order, so the steps before it are undone.
+UNDELIVERABLE = "ORD-NOWHERE"
+# The route's stages in order. Each is decided by the group of the same name.
+MANAGERS, FINANCE = STAGES = "managers", "finance"
+DIRECTORS = "directors"
 # The session attribute that tells the careless tool which of its shapes to take.
 SHAPE_ATTRIBUTE = "shape"
 # Ends the name of a call that timing or other tenants bring about.
@@ -86,6 +94,8 @@ class Kind(StrEnum):
     EDITED = auto()
     UNANSWERED = auto()
     WITHDRAWN = auto()
+    SENT_BACK = auto()
+    ESCALATED = auto()
     DELIVERED_LATE = auto()
 
 
@@ -120,6 +130,11 @@ class Guard(StrEnum):
     PERSONAL_DIGEST = auto()
     ATTACHING = auto()
     INTENT_CONDITION = auto()
+    HALTING = auto()
+    HAND_OVER = auto()
+    COUNTED_ONCE = auto()
+    INDEPENDENCE = auto()
+    LATER_STAGES = auto()
 
 
 def _between(first: Kind, last: Kind) -> tuple[Kind, ...]:
