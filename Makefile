@@ -43,7 +43,7 @@ test-stacks: .venv/.dev programs
 
 programs: $(BACKENDS)/kube-apiserver $(INITDB)
 
-# BACKENDS may name any folder with etcd, kube-apiserver, kube-controller-manager and prometheus.
+# BACKENDS may name any folder with etcd, kube-apiserver, kube-controller-manager, prometheus and otel-tui.
 # INITDB may name the initdb of any PostgreSQL.
 test-backends: .venv/.dev programs
 	RINGI_BACKENDS=$(BACKENDS) RINGI_INITDB=$(INITDB) $(BIN)/pytest -n 2 --dist loadfile tests/backends
@@ -99,7 +99,7 @@ lock: $(BIN)/uv
 	$(COMPILE) --extra cli -c requirements-dev.txt -o requirements.txt
 	echo "-e ." >> requirements.txt
 	$(COMPILE) -c requirements-dev.txt -o $(LOCKS)/core.txt
-	for extra in cedar mcp slack web; do $(COMPILE) --extra $$extra -c requirements-dev.txt | grep -vxFf $(LOCKS)/core.txt > $(LOCKS)/$$extra.txt; done
+	for extra in cedar mcp otlp slack web; do $(COMPILE) --extra $$extra -c requirements-dev.txt | grep -vxFf $(LOCKS)/core.txt > $(LOCKS)/$$extra.txt; done
 	$(COMPILE) --extra front -c requirements-dev.txt -o $(LOCKS)/front.txt
 	$(subst pyproject.toml,tests/mcp_servers/requirements.in,$(COMPILE)) -o tests/mcp_servers/requirements.txt
 	$(subst pyproject.toml,benchmarks/dojo/requirements.in,$(COMPILE)) -c requirements-dev.txt -o benchmarks/dojo/requirements.txt
@@ -110,7 +110,7 @@ clean:
 
 .cache/backends/bin/kube-apiserver:
 	@command -v micromamba >/dev/null || { echo "Install micromamba, or set BACKENDS."; exit 1; }
-	micromamba create --yes --quiet --prefix $(CURDIR)/.cache/backends --override-channels -c conda-forge kubernetes-server etcd prometheus
+	micromamba create --yes --quiet --prefix $(CURDIR)/.cache/backends --override-channels -c conda-forge kubernetes-server etcd prometheus otel-tui
 
 $(POSTGRES)/bin/initdb:
 	@command -v micromamba >/dev/null || { echo "Install micromamba, or set INITDB."; exit 1; }

@@ -27,6 +27,7 @@ from ringi_cdk.operations import Monitor, Operations
 from ringi_cdk.runtime import Runtime
 from ringi_cdk.settings import Settings
 from ringi_cdk.slack import Slack
+from ringi_cdk.span_export import SpanExport
 from ringi_cdk.storage import Storage
 from ringi_cdk.users import Users
 
@@ -120,6 +121,8 @@ class Service:
             slack_updates=slack.updates if slack else None,
         )
         users.allow_reading(notifier.handler)
+        if settings.otlp_endpoint:
+            SpanExport(scope, "SpanExport", runtime=runtime, bus=data.channels.bus)
         access = AgentCoreAccess(
             scope, "Front", runtime=runtime, storage=storage, users=users, console_url=url
         )

@@ -102,6 +102,7 @@ NOTIFIER: Rights = [
     (Table.CONVERSATIONS, ("query",), None),
     *((table, ("read",), None) for table in (Table.CALLS, Table.REPORTS, Table.LEDGER)),
 ]
+SPAN_EXPORTER: Rights = [(Table.RUNS, ("read",), "run"), (Table.TRACES, ("query",), None)]
 # Outside agents reach this function. It reads an approval, and can never decide one.
 MCP: Rights = [
     (Table.RUNS, ("read", "put"), None),

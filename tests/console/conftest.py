@@ -6,6 +6,7 @@ import pytest
 from tests.console.browsing import CHROMIUM, FLAGS, Visitor, sign_in
 from tests.harness import deployed
 from tests.slack.loopback import LoopbackSlack
+from tests.tracing.collector import Collector
 
 
 @pytest.fixture(scope="package")
@@ -15,11 +16,19 @@ def slack():
 
 
 @pytest.fixture(scope="package")
-def lab(slack):
+def collector():
+    with Collector() as server:
+        yield server
+
+
+@pytest.fixture(scope="package")
+def lab(slack, collector):
     app = Path(__file__).with_name("lab") / "app.py"
-    with deployed(app, context={"slack_secret": "lab/slack"}) as world:
+    otlp = {"otlp_endpoint": collector.url, "otlp_headers_secret": "lab/otlp"}
+    with deployed(app, context={"slack_secret": "lab/slack", **otlp}) as world:
         secrets = world.local.client("secretsmanager")
         secrets.create_secret(Name="lab/slack", SecretString=slack.secret)
+        secrets.create_secret(Name="lab/otlp", SecretString='{"x-api-key": "dummy"}')
         yield world
 
 

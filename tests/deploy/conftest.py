@@ -25,6 +25,8 @@ VARIANTS = {
         "web_acl_arn": f"arn:aws:wafv2:{REGION}:{ACCOUNT}:regional/webacl/edge/1",
         "identity_providers": "Okta",
         "slack_secret": "ringi/slack",
+        "otlp_endpoint": "https://otlp.example",
+        "otlp_headers_secret": "ringi/otlp",
         "issuers": [
             {"url": "https://id.example", "audience": "a", "tenant": "a", "user_prefix": "shop:"}
         ],

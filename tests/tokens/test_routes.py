@@ -33,7 +33,8 @@ def test_every_other_route_is_closed(front, boss):
     def is_open(route):
         method, path = re.sub(r"\{\w+\}", run, route).split()
         answers = [front.api(agent, method, path + ending) for ending in ("", "/", "//")]
-        return any("reaches only its toolbox" not in str(each.body) for each in answers)
+        refusal = "reaches only its toolbox|Only a machine that its issuer lists"
+        return any(not re.search(refusal, str(each.body)) for each in answers)
 
     assert set(filter(is_open, routes)) == OPEN
 

@@ -3,17 +3,19 @@
 import time
 import unicodedata
 import uuid
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 from urllib.parse import quote
 
 import typer
 
-from ringi.client.transport import Api
 from ringi_cli import failed_calls, inputs, output, target
 from ringi_cli.commands.options import As, AsJson, Stage, name
 from ringi_cli.hints import Hints
 from ringi_cli.live_view import follow
 from ringi_cli.views import runs
+
+if TYPE_CHECKING:
+    from ringi.client.transport import Api
 
 _DONE = ("ok", "created", "replayed")
 _SETTLEMENT_POLL_SECONDS = 5
@@ -51,7 +53,9 @@ def call(
     see_through(api, run, Hints(api, account, stage), wait=wait, as_json=as_json)
 
 
-def see_through(api: Api, run: dict[str, Any], hints: Hints, *, wait: bool, as_json: bool) -> None:
+def see_through(
+    api: "Api", run: dict[str, Any], hints: Hints, *, wait: bool, as_json: bool
+) -> None:
     """Follow a run of one call, and print its result. Fails if it ended and was not done."""
     if run["ended_at"]:
         for ended in run["calls"]:

@@ -86,6 +86,14 @@ class Options(Value):
     oauth_redirect_uris: tuple[RedirectUri, ...] | None = None
     # The name of the secret that holds a Slack app's credentials. Slack is off without it.
     slack_secret: str | None = Field(None, pattern=r"^[A-Za-z0-9/_+=.@-]{1,128}$")
+    # Where each run's spans are sent. Plain HTTP could show the headers' key to a network.
+    otlp_endpoint: str | None = Field(
+        None,
+        max_length=200,
+        pattern=r"^(https://[\w.-]+|http://(127\.0\.0\.1|localhost))(:\d+)?(/[\w./-]*)?$",
+    )
+    # The name of the secret that holds that endpoint's headers, as a JSON object.
+    otlp_headers_secret: str | None = Field(None, pattern=r"^[A-Za-z0-9/_+=.@-]{1,128}$")
     approvers_for_asserted: int = Field(1, ge=1, le=5)
     approval_timeout_seconds: int = Field(24 * 3600, ge=1)
 

@@ -99,6 +99,8 @@ class Settings(Options):
     def _hold_together(self) -> Self:
         if (self.guardrail_id is None) != (self.guardrail_version is None):
             raise ValueError("Set guardrail_id and guardrail_version together")
+        if self.otlp_headers_secret and not self.otlp_endpoint:
+            raise ValueError("otlp_headers_secret has no effect without otlp_endpoint")
         if self.stage == "prod" and self.approvers_for_asserted < 2:
             raise ValueError("In prod, approvers_for_asserted must be at least 2")
         if len({issuer.url for issuer in self.issuers}) < len(self.issuers):

@@ -33,6 +33,7 @@ Metric = Literal[
     "SealFailures",
     "AuditItemsChanged",
     "NotificationFailures",
+    "SpanExportFailures",
     "EffectsInDoubt",
     "OldestDoubtSeconds",
     "ApprovalsPending",

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from ringi.core.audit_events import new_digest_key
 from ringi.core.spans import Span
 from ringi.core.storage.store import Change, retry_lost_races, unchanged
+from ringi.core.trace_context import trace_of
 from ringi.definitions.agents import reachable_tools
 from ringi.definitions.procedures import Procedure
 from ringi.definitions.tools.tool import AnyTool, Attributes
@@ -149,6 +150,7 @@ class Draft:
             caller=self._run.caller,
             arguments=arguments,
             digest_key=new_digest_key(),
+            trace=trace_of(self._run.root_id, self._run.traceparent, self._deployment.options),
         )
 
     def _record_of_refusal(

@@ -95,6 +95,7 @@ class Sandbox:
         session_id: str | None = None,
         session_attributes: Mapping[str, str | None] | None = None,
         prompt_attributes: Mapping[str, str] | None = None,
+        traceparent: str | None = None,
     ) -> RunView:
         """`replies` are what the model says, step by step."""
         request = RunRequest(
@@ -104,7 +105,7 @@ class Sandbox:
             session_attributes=dict(session_attributes or {}),
             prompt_attributes=dict(prompt_attributes or {}),
         )
-        run = start_run(self._deployment, caller, request, None)
+        run = start_run(self._deployment, caller, request, None, traceparent)
         self._engine.model.scripts[run.id] = [replies] if isinstance(replies, str) else replies
         return self._view(caller, run.id)
 

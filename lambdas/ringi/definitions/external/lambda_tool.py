@@ -81,6 +81,7 @@ def _invoke(function: str, seconds: float, args: BaseModel, call: Call) -> Json:
     from ringi.core.aws import patient_client
 
     about = {"tenant": call.caller.tenant, "user": call.caller.user, "run_id": call.run_id}
+    about |= {"traceparent": call.traceparent} if call.traceparent else {}
     context = {"custom": about | {"idempotency_key": call.idempotency_key}}
     try:
         response = patient_client("lambda", seconds).invoke(

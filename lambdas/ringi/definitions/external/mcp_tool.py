@@ -77,7 +77,8 @@ def mcp_tool(
 
     async def invoke(args: Any, call: Call) -> Json:
         about = {"tenant": call.caller.tenant, "user": call.caller.user, "run_id": call.run_id}
-        meta = {"ringi/call": about | {"idempotency_key": call.idempotency_key}}
+        meta: JsonObject = {"ringi/call": about | {"idempotency_key": call.idempotency_key}}
+        meta |= {"traceparent": call.traceparent} if call.traceparent else {}
         result = await server.call(name, canonical_of(args), meta, list_first=list_first)
         if result.get("isError"):
             raise UnknownOutcome("remote_error", error_text(result), is_outage=False)

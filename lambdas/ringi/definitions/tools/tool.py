@@ -68,6 +68,8 @@ class Call:
     # The client chose these, so use them as context and never to decide what a caller may do.
     session_attributes: Mapping[str, str] = field(default_factory=dict)
     prompt_attributes: Mapping[str, str] = field(default_factory=dict)
+    # The W3C header that joins a downstream's spans to this call's. Empty if nothing is traced.
+    traceparent: str = ""
     # Shows a short note to whoever follows the run.
     progress: Progress = unheard
     # For a write and its lookup: the ledger's key, and the key to hand to the downstream.

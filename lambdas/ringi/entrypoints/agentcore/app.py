@@ -61,7 +61,8 @@ class Invocations:
             asked = payloads.chat_request(payload, self._settings.agent)
         except Refused as refusal:
             return refused(refusal)
-        lines = Relay(self._deployment, self._settings, caller).stream(payload, asked)
+        relay = Relay(self._deployment, self._settings, caller, headers.get("traceparent"))
+        lines = relay.stream(payload, asked)
         return StreamingResponse(lines, 200, {"Cache-Control": "no-store"}, EVENT_STREAM)
 
 

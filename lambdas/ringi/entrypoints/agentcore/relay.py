@@ -40,8 +40,13 @@ _PASSING = (TryAgain, ClientError, BotoCoreError)
 
 class Relay:
     def __init__(
-        self, deployment: GateServices, settings: AgentCoreSettings, caller: Caller
+        self,
+        deployment: GateServices,
+        settings: AgentCoreSettings,
+        caller: Caller,
+        traceparent: str | None = None,
     ) -> None:
+        self._traceparent = traceparent
         self._deployment, self._settings, self._caller = deployment, settings, caller
         self._lines = Lines()
         self._run: AgentRun | None = None
@@ -79,7 +84,9 @@ class Relay:
             self._told += [run.id] if run.ended else []
         hearsay = payload.hearsay() if chat.needs_history else ""
         request = request.but(session_id=chat.session_id, hearsay=hearsay)
-        self._run = run = start_run(deployment, self._caller, request, chat.idempotency_key)
+        self._run = run = start_run(
+            deployment, self._caller, request, chat.idempotency_key, self._traceparent
+        )
         if news:
             self._lines.paragraph(notes.note("now", run.language))
         yield

@@ -2,7 +2,7 @@
 
 from aws_lambda_powertools.event_handler.api_gateway import Router
 
-from ringi.entrypoints.api.common import IdempotencyKey, Wait, asking
+from ringi.entrypoints.api.common import IdempotencyKey, Traceparent, Wait, asking
 from ringi.entrypoints.api.runs import run_view
 from ringi.loop.conversation.turns import read_turn
 from ringi.loop.requests.run_access import wait_for_run
@@ -14,8 +14,13 @@ router = Router()
 
 
 @router.post("/v1/calls", summary="Call a toolbox's tool, as a run of one call", status_code=202)
-def create_call(request: ToolboxCall, wait: Wait = 0, key: IdempotencyKey = None) -> RunView:
+def create_call(
+    request: ToolboxCall,
+    wait: Wait = 0,
+    key: IdempotencyKey = None,
+    traceparent: Traceparent = None,
+) -> RunView:
     deployment, caller = asking(router)
-    made = make_call(deployment, caller, request, key)
+    made = make_call(deployment, caller, request, key, traceparent=traceparent)
     run = wait_for_run(deployment, made.run, wait)
     return run_view(run, made.turn or read_turn(deployment.store, run))

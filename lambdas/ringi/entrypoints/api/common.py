@@ -15,6 +15,7 @@ Item = TypeVar("Item")
 Id = Annotated[str, Path(max_length=64)]
 Cursor = Annotated[str | None, Query(description="The `next` of the page before.")]
 IdempotencyKey = Annotated[str | None, Header(alias="idempotency-key", max_length=255)]
+Traceparent = Annotated[str | None, Header(description="A W3C trace to continue.")]
 Limit = Annotated[int, Query(ge=1, le=100)]
 Wait = Annotated[
     float, Query(ge=0, le=3600, description="Seconds to wait for news. The answer comes within 25.")

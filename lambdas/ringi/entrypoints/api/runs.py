@@ -10,6 +10,7 @@ from ringi.entrypoints.api.common import (
     IdempotencyKey,
     Items,
     Limit,
+    Traceparent,
     Wait,
     asking,
     moment,
@@ -76,9 +77,10 @@ def create(
     request: RunRequest,
     wait: Wait = 0,
     key: IdempotencyKey = None,
+    traceparent: Traceparent = None,
 ) -> RunView:
     deployment, caller = asking(router)
-    run = start_run(deployment, caller, request, key)
+    run = start_run(deployment, caller, request, key, traceparent)
     return _view(deployment, run_access.wait_for_run(deployment, run, wait))
 
 

@@ -34,7 +34,7 @@ class Calls:
     # When to stop waiting for the outcome, and say how things stand.
     wait_until: float
 
-    def answer(self, name: str, arguments: JsonObject) -> Answer:
+    def answer(self, name: str, arguments: JsonObject, traceparent: object = None) -> Answer:
         """Raises Refused for a call that is malformed, oversized or unknown."""
         if name == outcome_tool(self.toolbox):
             return self._outcome(arguments)
@@ -51,12 +51,17 @@ class Calls:
         request = ToolboxCall.model_construct(
             toolbox=self.toolbox.name, tool=name, arguments=own, reason=reason
         )
-        return self._call(request)
+        return self._call(request, traceparent)
 
-    def _call(self, request: ToolboxCall) -> Answer:
+    def _call(self, request: ToolboxCall, traceparent: object) -> Answer:
         try:
             made = make_call(
-                self.deployment, self.caller, request, None, wait_until=self.wait_until
+                self.deployment,
+                self.caller,
+                request,
+                None,
+                wait_until=self.wait_until,
+                traceparent=traceparent,
             )
         except (TooMany, OutOfService) as refusal:
             if refusal.code not in ("rate_limited", "paused"):

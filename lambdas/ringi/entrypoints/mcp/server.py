@@ -31,11 +31,14 @@ def server_for(calls: Calls) -> Server:
         return types.ListToolsResult(tools=list(tools.values()))
 
     async def call_tool(
-        _: ServerRequestContext, params: types.CallToolRequestParams
+        context: ServerRequestContext, params: types.CallToolRequestParams
     ) -> types.CallToolResult:
+        # The protocol puts it in `_meta`, and an instrumented HTTP client in a header.
+        in_a_header = context.request.headers.get("traceparent") if context.request else None
+        traceparent = (params.meta or {}).get("traceparent") or in_a_header
         # This blocks the event loop, which serves only this one request.
         try:
-            return _result(calls.answer(params.name, params.arguments or {}))
+            return _result(calls.answer(params.name, params.arguments or {}, traceparent))
         except Invalid as refusal:
             raise MCPError(types.INVALID_PARAMS, refusal.detail, {"code": refusal.code}) from None
         except Exception as error:

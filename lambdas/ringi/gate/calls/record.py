@@ -7,6 +7,7 @@ from pydantic import Field
 
 from ringi.core.audit_events import Detail, Event, EventType, actor_of, keyed_digest
 from ringi.core.storage.records import Key, Record, Table, partition, tool_scope
+from ringi.core.trace_context import TraceContext
 from ringi.core.values import digest
 from ringi.definitions.tools.tool import Attributes, Call, Progress, unheard
 from ringi.gate.calls.results import Result
@@ -87,6 +88,7 @@ class CallRecord(Record):
     arguments: JsonObject
     digest_key: str
     attributes: Attributes = Attributes()
+    trace: TraceContext | None = Field(default=None, exclude_if=lambda trace: trace is None)
     undoing: Undoing | None = None
     # The effects that earlier calls of the same step are to undo.
     undone_first: tuple[EffectKey, ...] = ()
@@ -117,11 +119,16 @@ class CallRecord(Record):
         """Release 0.1.0 would run an undo as an ordinary call, and never mark its original."""
         return 2 if self.undoing else 1
 
+    @property
+    def traceparent(self) -> str:
+        return self.trace.traceparent_for(self.ref.id) if self.trace else ""
+
     def context(self, progress: Progress = unheard) -> Call:
         return Call(
             caller=self.caller,
             run_id=self.ref.run_id,
             progress=progress,
+            traceparent=self.traceparent,
             original=self.undoing.original if self.undoing else None,
             **self.attributes.model_dump(),
         )

@@ -1,6 +1,7 @@
 """Dispatch a write: run the tool's code under its ledger claim, and record the outcome."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from ringi.definitions.tools.arguments import Arguments
 from ringi.definitions.tools.later import Accepted
@@ -22,11 +23,11 @@ def dispatch(
     args: Arguments,
     deadline: float,
     progress: Progress = unheard,
+    traceparent: str = "",
 ) -> tuple[Entry, Failure | None]:
     """Run the tool's function under a claim that has just been stored."""
-    returned = run_tool(
-        tool, args, context_of(entry, progress), lambda: deadline - deployment.now()
-    )
+    context = replace(context_of(entry, progress), traceparent=traceparent)
+    returned = run_tool(tool, args, context, lambda: deadline - deployment.now())
     now = deployment.now()
     by: SettledBy = "retry" if entry.retries else "tool"
     if not isinstance(returned, Failure):

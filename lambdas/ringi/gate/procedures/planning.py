@@ -103,6 +103,7 @@ def part_of(procedure: CallRecord, ref: CallRef, permit: Permit, place: StepOf) 
         arguments=permit.args.canonical,
         digest_key=procedure.digest_key,
         attributes=procedure.attributes,
+        trace=procedure.trace,
         step_of=place,
     )
 

@@ -47,7 +47,7 @@ def renew(
     return None
 
 
-_SHARED = {"agent", "caller", "arguments", "digest_key", "attributes", "ruling"}
+_SHARED = {"agent", "caller", "arguments", "digest_key", "attributes", "trace", "ruling"}
 
 
 def _with_comment(procedure: CallRecord, comment: str | None) -> list[CallRecord]:

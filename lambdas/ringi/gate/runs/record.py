@@ -72,6 +72,8 @@ class Run(Record):
     caller: Caller
     execution: str
     created_at: float
+    # The caller's place in a distributed trace, if it gave one.
+    traceparent: str | None = Field(default=None, exclude_if=lambda given: given is None)
 
     status: RunStatus = "running"
     reason: str | None = None

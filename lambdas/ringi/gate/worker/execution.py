@@ -53,7 +53,14 @@ def _run_under_its_claim(deployment: CallServices, write: Write, claimed: Claime
     if not entry:
         progress = Reporter(deployment, snapshot.call.ref)
         entry, failure = dispatch(
-            deployment, tool, effect, claimed.entry, write.args, write.deadline, progress
+            deployment,
+            tool,
+            effect,
+            claimed.entry,
+            write.args,
+            write.deadline,
+            progress,
+            snapshot.call.traceparent,
         )
     watch = Watch(effect=claimed.entry.effect, claim=claimed.entry.claim, own=True)
     ending = replace(_by_the_ledger(watch, entry), failure=failure, ran=True)

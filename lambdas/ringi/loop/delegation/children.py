@@ -35,6 +35,7 @@ def child_changes(
         language=parent.language,
         execution=deployment.wiring.execution_arn(agent.name, run_id),
         created_at=now,
+        traceparent=parent.traceparent,
         due_at=now + options.reconcile_after_seconds,
         untrusted_sources=parent.untrusted_sources,
         priced=price_of(options.model_id, options) is not None,

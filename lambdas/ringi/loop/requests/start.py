@@ -12,6 +12,7 @@ from ringi.core.storage.items import is_large
 from ringi.core.storage.records import Record
 from ringi.core.storage.store import Change, Found, LostRace, retry_lost_races
 from ringi.core.telemetry import log_error
+from ringi.core.trace_context import valid_traceparent
 from ringi.core.values import digest
 from ringi.definitions.agents import Agent
 from ringi.gate.limits.pauses import agent_pause
@@ -35,7 +36,11 @@ _TWO_WORDS = re.compile(r"[A-Za-z]{2},? +[A-Za-z]")
 
 
 def start_run(
-    deployment: RunServices, caller: Caller, request: RunRequest, idempotency_key: str | None
+    deployment: RunServices,
+    caller: Caller,
+    request: RunRequest,
+    idempotency_key: str | None,
+    traceparent: object = None,
 ) -> AgentRun:
     if idempotency_key:
         run_id = keyed_run_id(caller, idempotency_key)
@@ -43,7 +48,7 @@ def start_run(
     else:
         run_id, request_digest = uuid.uuid4().hex, None
     execution = deployment.wiring.execution_arn(request.agent, run_id)
-    run = create_run(deployment, caller, request, run_id, execution, request_digest)
+    run = create_run(deployment, caller, request, run_id, execution, request_digest, traceparent)
     require_same_request(run.request_digest, request_digest)
     start_execution(deployment, run, is_found_again=bool(idempotency_key))
     return run
@@ -82,6 +87,7 @@ def create_run(
     run_id: str,
     execution: str,
     request_digest: str | None = None,
+    traceparent: object = None,
 ) -> AgentRun:
     """Returns the stored run if there is one with this id."""
     agent = agent_for(deployment, caller, request.agent)
@@ -118,6 +124,7 @@ def create_run(
         execution=execution,
         request_digest=request_digest,
         caller_reference=request.reference,
+        traceparent=valid_traceparent(traceparent),
         created_at=now,
         due_at=now + options.reconcile_after_seconds,
         priced=price_of(model_id or options.model_id, options) is not None,

@@ -10,6 +10,7 @@ from ringi.core.identity import is_trusted_service, same_person
 from ringi.core.storage.items import is_large
 from ringi.core.storage.records import Record
 from ringi.core.storage.store import Change, retry_lost_races
+from ringi.core.trace_context import valid_traceparent
 from ringi.definitions.tools.arguments import validate
 from ringi.definitions.tools.tool import AnyTool
 from ringi.gate.calls.tool_requests import GateServices
@@ -50,6 +51,7 @@ def make_call(
     *,
     occasion: str = "",
     wait_until: float | None = None,
+    traceparent: object = None,
 ) -> Made:
     """A plain read has ended on return, unless it is slow. Any other call has an execution.
 
@@ -58,6 +60,7 @@ def make_call(
     """
     tool = tool_for(deployment, caller, request)
     run = _new_run(deployment, caller, request, idempotency_key)
+    run = run.but(traceparent=valid_traceparent(traceparent))
     made = _store(deployment, run, request, tool, occasion)
     run, turn = made.run, made.turn
     if turn and not run.ended:
