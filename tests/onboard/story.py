@@ -34,7 +34,8 @@ def tell(desk, changes):
     run, order = ordered(desk, "pro")
     assert changes() == SET_UP
     desk.settle(order, happened=False, message="Out of stock.")
-    assert outcomes(desk.refresh(run)) == ["undone", "undone", "error"]
+    assert outcomes(run := desk.refresh(run)) == ["undone", "undone", "error"]
+    assert run.calls[0].steps[2].message == "Out of stock."
     assert changes() == (undone := [*SET_UP, "revoke_licence", "close_account"])
 
     run, order = ordered(desk, "standard")
