@@ -38,7 +38,6 @@ def export_run(deployment: Services, tenant: str, run_id: str) -> None:
     headers = dict(_headers(options.otlp_headers_secret))
     exporter = OTLPSpanExporter(address, headers=headers, timeout=SECONDS)
     failed = exporter.export(spans) is not SpanExportResult.SUCCESS
-    exporter.shutdown()
     telemetry.measure("Spans were offered", {"SpanExportFailures": int(failed)})
     if failed:
         raise TryAgain("The OTLP endpoint did not take the spans")

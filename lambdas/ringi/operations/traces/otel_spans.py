@@ -115,7 +115,10 @@ class Converter:
 
 
 def _retried(attempt: Span) -> Event:
-    said = {"ringi.attempt": attempt.attempt, "error.type": attempt.error or attempt.status}
+    said: dict[str, str | int] = {
+        "ringi.attempt": attempt.attempt,
+        "error.type": attempt.error or attempt.status,
+    }
     return Event("ringi.retry", said, _nanoseconds(_end_of(attempt)))
 
 
