@@ -41,6 +41,7 @@ PATCH_MODULES = (
     "log_filters",
     "sign_in",
     "refresh_rotation",
+    "user_names",
     "denials",
 )
 
