@@ -1,5 +1,6 @@
 """The approval's page and the requester's chat, in both languages."""
 
+import base64
 import re
 from typing import get_args
 
@@ -13,6 +14,7 @@ from ringi.wire.approvals import ReasonCode
 from ringi.wire.calls import CallView, Outcome
 from ringi.wire.codes import PROBLEM_CODES, CallError
 from ringi_cli import output
+from ringi_cli.local.model import call
 from ringi_cli.views import approvals
 from ringi_cli.views.progress import Progress
 from tests.reading.test_standings import pause, read
@@ -109,6 +111,17 @@ def test_the_cli_shows_the_summary_the_request_the_warnings_and_the_outcome(lab,
         "Another request has since acted",
     ):
         assert words in shown
+
+
+def test_a_value_is_not_called_the_models_own_if_an_attachment_may_hold_it(lab, console):
+    order = lab.new_order()
+    receipt = {"name": "receipt.txt", "data": base64.b64encode(b"1200 yen").decode()}
+    prompt = lab.scripted(call("refund_order", order_id=order, amount=1200), "Done.")
+    [approval_id] = lab.user("customer-1").ask(prompt, attachments=[receipt])["approvals"]
+    english = console.text(f"/approvals/{approval_id}", "en")
+    assert "may come from an attachment" in english and "written by the model" not in english
+    japanese = console.text(f"/approvals/{approval_id}")
+    assert "（添付ファイル）" in japanese and "attachment" not in japanese
 
 
 def test_ringi_has_japanese_for_each_of_its_codes():

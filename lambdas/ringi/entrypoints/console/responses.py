@@ -16,6 +16,7 @@ from ringi.entrypoints.console import text
 from ringi.entrypoints.console.sessions import csrf_token
 from ringi.entrypoints.console.visits import Visit
 from ringi.entrypoints.console.words import Words
+from ringi.gate.approvals.reasons import names_of
 
 Html = Response[str]
 STATIC = Path(__file__).with_name("static")
@@ -44,6 +45,7 @@ def _templates() -> jinja2.Environment:
     environment.filters |= {
         "markdown": text.markdown,
         "exact": text.exact,
+        "source_names": names_of,
         "json": functools.partial(json.dumps, ensure_ascii=False),
         "number": "{:,.0f}".format,
         "dollars": "${:,.4f}".format,

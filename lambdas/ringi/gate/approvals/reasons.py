@@ -1,8 +1,12 @@
 """Why a call needs review, in both languages. Pure."""
 
+from collections.abc import Sequence
+
 from ringi.gate.approvals.record import Approval
+from ringi.gate.calls.provenance import JAPANESE_NAMES
 from ringi.gate.policy import OUTSIDE_CALLER
 from ringi.wire.approvals import Reason
+from ringi.wire.text import Text
 
 # Ringi stores its own reasons in English only, as release 0.1.0 did. Their Japanese follows from
 # their codes.
@@ -33,9 +37,16 @@ def reasons_of(approval: Approval) -> list[Reason]:
     ]
 
 
+def names_of(sources: Sequence[str]) -> Text:
+    """The sources of untrusted text as a list in a sentence. A tool keeps its own name."""
+    japanese = JAPANESE_NAMES | {OUTSIDE_CALLER: "外部の呼び出し元"}
+    return Text(en=", ".join(sources), ja="、".join(japanese.get(each, each) for each in sources))
+
+
 def _in_japanese(reason: Reason, approval: Approval) -> str | None:
     sources = approval.untrusted_sources
     if reason.code == "untrusted_text" and OUTSIDE_CALLER in sources:
         return _FROM_OUTSIDE
     words = _JAPANESE.get(reason.code)
-    return words and words.format(tool=approval.call.tool, sources="、".join(sources))
+    named = names_of(sources).ja if sources else ""
+    return words and words.format(tool=approval.call.tool, sources=named)

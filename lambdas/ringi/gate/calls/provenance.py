@@ -5,6 +5,8 @@ from ringi.wire.text import Text
 from ringi.wire.values import Value
 
 # The sources of text that are not tools. A tool's name has no space, so the two cannot be confused.
+ATTACHMENT = "an attachment"
+SERVICE_MESSAGE = "a service's message"
 CLIENT_HISTORY = "the chat client's history"
 APPLICATION = "the application's data"
 MEMORY = "the agent's memory"
@@ -12,7 +14,9 @@ EARLIER_TURN = "an earlier turn"
 APPROVER = "an approver's words"
 FINDINGS = "another agent's findings"
 
-_JAPANESE = {
+JAPANESE_NAMES = {
+    ATTACHMENT: "添付ファイル",
+    SERVICE_MESSAGE: "サービスからのメッセージ",
     CLIENT_HISTORY: "チャットクライアントの履歴",
     APPLICATION: "アプリケーションのデータ",
     MEMORY: "エージェントの記憶",
@@ -42,6 +46,11 @@ _PLACES = {
     ),
     "untraced": ("has too many parts to trace.", "項目が多すぎるため、出所を確認できません。"),
 }
+# Ringi does not search attachments, so a value that it found nowhere may be from one.
+_MAY_BE_ATTACHED = (
+    "may come from an attachment, which outsiders can write. Ringi found it in no other text.",
+    "外部の人が書き込める添付ファイルに由来する可能性があります。ほかのテキストには見つかりません。",
+)
 _SUBJECTS = {
     None: ("This value", "この値は"),
     "amount": ("An amount in it", "この中の数値は"),
@@ -60,14 +69,18 @@ class Provenance(Value):
     target_from_text: Origin | None = None
 
 
-def sentence_about(origin: Origin, subject: tuple[str, str] | None = None) -> Text:
+def sentence_about(
+    origin: Origin, subject: tuple[str, str] | None = None, *, has_attachments: bool = False
+) -> Text:
     source = origin.source or ""
     en, ja = (
-        (source, _JAPANESE[source])
-        if source in _JAPANESE
+        (source, JAPANESE_NAMES[source])
+        if source in JAPANESE_NAMES
         else (f"what {source} returned", f"{source} の結果")
     )
     start, end = subject or _SUBJECTS[origin.part], _PLACES[origin.place]
+    if has_attachments and origin.place == "nowhere":
+        end = _MAY_BE_ATTACHED
     return Text(
         en=f"{start[0]} {end[0].format(source=en)}", ja=f"{start[1]}、{end[1].format(source=ja)}"
     )

@@ -1,11 +1,9 @@
 """Which untrusted text a session holds. Pure."""
 
-from ringi.gate.calls.provenance import CLIENT_HISTORY
+from ringi.gate.calls.provenance import ATTACHMENT, CLIENT_HISTORY
 from ringi.gate.calls.results import Result
 from ringi.loop.conversation.messages import ProposedCall
 from ringi.loop.conversation.turns import History
-
-ATTACHMENT = "an attachment"
 
 
 def carries_untrusted_text(proposal: ProposedCall, result: Result) -> bool:

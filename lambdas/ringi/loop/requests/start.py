@@ -15,6 +15,7 @@ from ringi.core.telemetry import log_error
 from ringi.core.trace_context import valid_traceparent
 from ringi.core.values import digest
 from ringi.definitions.agents import Agent
+from ringi.gate.calls.provenance import SERVICE_MESSAGE
 from ringi.gate.limits.pauses import agent_pause
 from ringi.gate.limits.rates import start_window
 from ringi.gate.run_endings import close_if_dead, end_run
@@ -30,7 +31,6 @@ from ringi.loop.requests.run_request import ChatRequest, RunRequest, prompt_of
 from ringi.loop.session import Session
 from ringi.wire.callers import Caller
 
-SERVICE_MESSAGE = "a service's message"
 _JAPANESE = re.compile("[\u3040-\u30ff\u3400-\u9fff\uff66-\uff9f]")
 _TWO_WORDS = re.compile(r"[A-Za-z]{2},? +[A-Za-z]")
 
