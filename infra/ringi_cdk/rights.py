@@ -17,6 +17,9 @@ _END_A_RUN: Rights = [
     (Table.APPROVALS, ("read", "put", "query", "delete"), None),
     (Table.AUDIT, ("put",), None),
 ]
+# Ending a run in the middle of a procedure frees the amounts of its remaining steps. That procedure
+# may be one that a deployment has since removed.
+_END_A_PROCEDURE: Rights = [(Table.LIMITS, ("add",), None)]
 _START_AND_READ_A_RUN: Rights = [
     *_END_A_RUN,
     (Table.CONVERSATIONS, ("read", "query", "put"), None),
@@ -71,12 +74,6 @@ RUN_PROCEDURES: Rights = [
     (Table.LIMITS, ("add",), None),
     (Table.PAUSES, ("read",), None),
 ]
-# For the reconciler, which frees the amounts of a lost run's steps and erases their calls.
-END_PROCEDURES: Rights = [
-    (Table.LIMITS, ("read", "add"), None),
-    (Table.CALLS, ("read",), None),
-    (Table.REPORTS, ("check",), None),
-]
 CONSOLE: Rights = [
     *_START_AND_READ_A_RUN,
     (Table.RUNS, ("list",), None),
@@ -121,6 +118,7 @@ SLACK_REQUESTS: Rights = [
     (Table.APPROVALS, ("list",), None),
     (Table.APPROVALS, ("check",), "deputy"),
     (Table.PAUSES, ("read",), None),
+    *_END_A_PROCEDURE,
 ]
 # It reads approvals and what came of them, but no conversation. It can never decide one.
 SLACK_MESSENGER: Rights = [
@@ -134,11 +132,14 @@ SLACK_MESSENGER: Rights = [
 ]
 RECONCILER: Rights = [
     *_END_A_RUN,
+    *_END_A_PROCEDURE,
     # It finishes a user's erasure, for the runs that no index listed in time.
     *_ERASE,
+    # To find a procedure's steps, and to take an erased user's arguments out of an undo's call.
+    (Table.CALLS, ("read", "put"), None),
     (Table.CONVERSATIONS, ("read", "query"), None),
     (Table.EVENTS, ("query",), None),
-    (Table.REPORTS, ("read",), None),
+    (Table.REPORTS, ("read", "check"), None),
     (Table.APPROVALS, ("list",), None),
     (Table.RUNS, ("delete",), SWEEP_KIND),
     (Table.RUNS, ("list",), None),

@@ -95,8 +95,7 @@ class Runtime(Construct):
             storage.grant_secret(self.converse.role)
         for statement in model_statements(stack, settings, self.agents.values()):
             self.converse.role.add_to_policy(statement)
-        self._has_procedures = any(map(has_procedures, self.agents.values()))
-        steps = rights.RUN_PROCEDURES if self._has_procedures else []
+        steps = rights.RUN_PROCEDURES if any(map(has_procedures, self.agents.values())) else []
         self.gate = self.ending_function("gate", 30, [*rights.GATE, *marks, *steps])
         if marks and steps:
             # A procedure's step may reverse an effect too.
@@ -232,8 +231,7 @@ class Runtime(Construct):
             machine.add_to_role_policy(iam.PolicyStatement(actions=actions, resources=resources))
 
     def _reconciler(self) -> Function:
-        steps = rights.END_PROCEDURES if self._has_procedures else []
-        reconciler = self.ending_function("reconciler", 55, [*rights.RECONCILER, *steps])
+        reconciler = self.ending_function("reconciler", 55, rights.RECONCILER)
         writes = [tool.name for tool in all_tools(self._running.values()) if tool.effect]
         self._allow_invoking_tools(reconciler, writes)
         events.Rule(

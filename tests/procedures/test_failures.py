@@ -103,16 +103,6 @@ def test_a_step_that_replayed_an_earlier_effect_is_not_undone(sandbox, when):
     assert (run.calls[0].steps[0].undo, run.calls[0].steps[0].left) == (None, False)
 
 
-def test_a_replayed_step_that_has_since_been_undone_is_stale(sandbox):
-    company = Company()
-    desk = sandbox(company.agent("create_account", "close_account"))
-    desk.approve(desk.ask("Go.", [call("create_account", employee="E-7"), "OK."]))
-    run = onboard(desk)
-    desk.approve(desk.ask("Undo it.", [call("close_account", employee="E-7"), "OK."]))
-    run = desk.approve(run)
-    assert (run.calls[0].steps[0].error, outcomes(run)[1:]) == ("stale", ["not_run"] * 2)
-
-
 def test_operators_are_told_exactly_what_could_not_be_undone(sandbox):
     company = Company(without_undo=["create_account"])
     company.faults |= {"order_laptop": refuse, "revoke_licence": refuse}

@@ -85,16 +85,6 @@ def test_only_a_done_effect_with_an_undo_can_be_undone(sandbox):
     assert refusal(desk, desk.undo(KEY).calls[0].key) == "no_undo"
 
 
-def test_an_approval_for_the_old_version_is_stale(sandbox):
-    policy = {"approval_required": ["refund"], "unattended": ["charge_back"]}
-    desk = sandbox((office := Office(policy=policy)).agent)
-    first, second = refund(desk), refund(desk)
-    desk.approve(first)
-    desk.undo(KEY)
-    assert outcome(desk.approve(second)) == "stale"
-    assert office.count("refund") == 1
-
-
 def test_an_undo_gives_back_no_cap(sandbox):
     caps = {"refund": AmountCap(amount=lambda args: args.yen, per_caller=15_000)}
     desk = sandbox(

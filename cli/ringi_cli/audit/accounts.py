@@ -21,6 +21,7 @@ _CLOSINGS = {
     "approval.sent_back": "sent_back",
     "approval.expired": "expired",
     "approval.withdrawn": "withdrawn",
+    "approval.stale": "stale",
 }
 
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 MAX_DECISIONS = 100
 
-Status = Literal["pending", "approved", "rejected", "sent_back", "expired", "withdrawn"]
+Status = Literal["pending", "approved", "rejected", "sent_back", "expired", "withdrawn", "stale"]
 View = Literal["all", "to_decide", "requested"]
 Decision = Literal["approve", "reject", "send_back"]
 

@@ -38,6 +38,7 @@ EventType = Literal[
     "approval.expiring",
     "approval.expired",
     "approval.withdrawn",
+    "approval.stale",
     "approval.erased",
     "deputy.named",
     "deputy.ended",

@@ -19,6 +19,7 @@ from ringi.gate.calls.results import (
     DEFINITION_CHANGED,
     NO_ANSWER,
     OUT_OF_TIME,
+    STALE,
     Result,
     unsuccessful,
     watched,
@@ -243,6 +244,8 @@ def _unless_approved(approval: Approval, now: float) -> Approval | Result | None
             return unsuccessful("rejected", "rejected", message).but(comment=comment)
         case "sent_back":
             return SENT_BACK.but(comment=approval.votes[-1].comment)
+        case "stale":
+            return STALE
         case "expired" | "withdrawn":
             message = "Nobody approved this call in time. It did not run."
             return unsuccessful("expired", "approval_expired", message)

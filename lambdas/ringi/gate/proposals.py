@@ -10,6 +10,7 @@ from ringi.core.trace_context import trace_of
 from ringi.definitions.agents import reachable_tools
 from ringi.definitions.procedures import Procedure
 from ringi.definitions.tools.tool import AnyTool, Attributes
+from ringi.gate.calls.copies import copies_in
 from ringi.gate.calls.outcomes import read_calls
 from ringi.gate.calls.proposal import MAX_REASON_CHARACTERS, Proposal
 from ringi.gate.calls.provenance import Provenance
@@ -65,7 +66,7 @@ class Draft:
         self._attributes = attributes or Attributes()
         self._changes: list[Change] = []
         self._is_gated = False
-        self._undone: list[EffectKey] = []
+        self._undone: tuple[EffectKey, ...] = ()
         self._policy = deployed_policy(deployment, run.agent)
         self._rulings: dict[int, Ruling] = {}
         self._proposal = Proposal(
@@ -110,14 +111,14 @@ class Draft:
             attributes=self._attributes,
             grant=None if gated else Grant(),
             undoing=undoing,
-            undone_first=tuple(self._undone),
+            undone_first=self._undone,
         )
-        if undoing and undoing.original and (undone := undoing.key.undone_key):
-            self._undone.append(undone)
+        self._undone = call.undone_by_now
         required, now = permit.required, self._deployment.now()
         reasons = ",".join(reason.code for reason in required.reasons) if required else None
         event = call.event("policy.decided", now, None, **ruling.detail, reason=reasons)
         self._changes += [call, event]
+        self._changes += copies_in(ref, call.caller, undoing) if undoing and undoing.direct else []
         self._proposal = self._proposal.but(calls=(*self._proposal.calls, ref))
         self._is_gated |= gated
         return Submitted(ref, "check" if gated else "run")

@@ -21,6 +21,7 @@ from ringi.definitions.tools.arguments import Arguments, validate
 from ringi.definitions.tools.original import Original
 from ringi.definitions.tools.tool import AnyTool, Effect
 from ringi.definitions.tools.undo_arguments import undo_arguments
+from ringi.gate.approvals.staleness import close_stale_approvals
 from ringi.gate.calls.record import CallRecord, CallRef
 from ringi.gate.calls.reports import Report
 from ringi.gate.calls.results import DEFINITION_CHANGED, STALE, Result
@@ -31,6 +32,7 @@ from ringi.gate.ledger.known_operations import KnownOperations
 from ringi.gate.ledger.places import find_place, read_history
 from ringi.gate.ledger.secret import read_secret
 from ringi.gate.ledger.undo_marks import GrantedCall, Undoing, UndoMark
+from ringi.gate.runs.executions import RunServices
 from ringi.gate.runs.record import run_key
 from ringi.gate.services import CallServices
 from ringi.wire.callers import Caller
@@ -167,7 +169,9 @@ def announce_undo(deployment: CallServices, call: CallRecord) -> Result | None:
     granted = GrantedCall(run_id=ref.run_id, tool=ref.tool, step=ref.step, index=ref.index)
     if original.is_undone or granted in mark.calls:
         return None
-    if original.is_erased or _is_overtaken(deployment, original):
+    # While the call waited, the original may have been erased, or corrected by an operator.
+    is_as_checked = _undoing(original, tool.undo).original == undoing.original
+    if original.is_erased or not is_as_checked or _is_overtaken(deployment, original):
         return STALE
     mark = mark.but(
         direct=mark.direct or undoing.direct,
@@ -192,7 +196,7 @@ def _still_open(
 
 
 @retry_lost_races
-def follow_undo(deployment: CallServices, key: EffectKey) -> Entry | None:
+def follow_undo(deployment: RunServices, key: EffectKey) -> Entry | None:
     """Bring the mark on the effect `key` up to date with its undo, and return its entry."""
     store, now = deployment.store, deployment.now()
     head, original = store.latest(head_of(key)), store.get(entry_key(key))
@@ -203,6 +207,7 @@ def follow_undo(deployment: CallServices, key: EffectKey) -> Entry | None:
     undo = store.get(entry_key(mark.key).abridged())
     changes: list[Change] = []
     if undo and undo.state == "done":
+        close_stale_approvals(deployment, original, undo.settled_at or now)
         changed = original.but(undo=mark.but(calls=(), due_at=None, done_at=now))
         event = changed.event("effect.undone", now, undo.caller, undo=str(mark.key))
         changes = [head, event.but(arguments_digest=None)]
@@ -217,7 +222,7 @@ def follow_undo(deployment: CallServices, key: EffectKey) -> Entry | None:
     return changed.stored()
 
 
-def follow_undos(deployment: CallServices, reports: Iterable[Report]) -> None:
+def follow_undos(deployment: RunServices, reports: Iterable[Report]) -> None:
     """Call this before closing a step, so that the next step finds its undos marked."""
     for report in reports:
         effect = report.findings.effect if report.findings else None
@@ -227,7 +232,7 @@ def follow_undos(deployment: CallServices, reports: Iterable[Report]) -> None:
             follow_undo(deployment, key)
 
 
-def repair_undo(deployment: CallServices, entry: Entry) -> None:
+def repair_undo(deployment: RunServices, entry: Entry) -> None:
     """For the reconciler: a due entry that is being undone, or that is a settled undo."""
     if entry.undo:
         follow_undo(deployment, entry.effect)

@@ -161,8 +161,8 @@ def _acted_on(deployment: CallServices, entry: Entry, place: Place | None) -> st
     undos = (
         tool.effect.undo for tool in all_tools(deployment.catalog.agents.values()) if tool.effect
     )
-    if entry.undo or entry.undo_runs:
-        return "An undo of it has been asked for."
+    if entry.undo:
+        return "An undo of it has started."
     if entry.original or any(undo and undo.name == entry.tool for undo in undos):
         return "Its tool undoes other effects, whose records depend on it."
     if not place:

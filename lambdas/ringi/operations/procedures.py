@@ -78,7 +78,7 @@ def step_states(store: Store, steps: Sequence[StepKey]) -> list[StepStateView]:
 
 def _state(step: StepKey, entry: Entry | None, undo: Entry | None) -> StepState:
     if step.replayed:
-        return "done_earlier"
+        return "undone" if entry and entry.is_undone else "done_earlier"
     if not entry or entry.call_id != step.call_id or entry.state == "failed":
         return "not_done"
     if entry.is_undone or (undo and undo.state == "done"):

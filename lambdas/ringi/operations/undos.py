@@ -41,7 +41,7 @@ def request_undo(
     request = ToolboxCall(
         toolbox=agent.name, tool=undo.tool.name, arguments=undo.arguments, reason=reason
     )
-    return make_undo(deployment, caller, request, idempotency_key, undo, original)
+    return make_undo(deployment, caller, request, idempotency_key, undo)
 
 
 def _governing_agent(deployment: CallServices, original: Entry) -> Agent:

@@ -14,7 +14,9 @@ from ringi.wire.text import Text
 from ringi.wire.tolerance import Extensible, ResponseBody
 from ringi.wire.values import JsonObject, Value
 
-ApprovalStatus = Literal["pending", "approved", "rejected", "sent_back", "expired", "withdrawn"]
+ApprovalStatus = Literal[
+    "pending", "approved", "rejected", "sent_back", "expired", "withdrawn", "stale"
+]
 Choice = Literal["approve", "reject", "edit", "send_back"]
 # `stopped` is the stage that was open when the approval ended without everyone's agreement.
 StageState = Literal["done", "open", "ahead", "stopped"]

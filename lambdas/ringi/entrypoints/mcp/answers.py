@@ -47,7 +47,11 @@ _NO_ERROR: tuple[Outcome, ...] = (
     "accepted",
     "held",
 )
-_TURNED_DOWN: dict[str, Outcome] = {"rejected": "rejected", "sent_back": "sent_back"}
+_TURNED_DOWN: dict[str, Outcome] = {
+    "rejected": "rejected",
+    "sent_back": "sent_back",
+    "stale": "denied",
+}
 
 
 class Answer(Value):

@@ -72,8 +72,9 @@ class Approval(Record):
 
     def format(self) -> int:
         """Release 0.1.0 would drop words that a digest covers, and so break the audit's proof."""
-        # Nor does it know a route, a deputy or a call that was sent back.
-        if self.is_routed or any(v.on_behalf_of or v.choice == "send_back" for v in self.votes):
+        # Nor does it know a route, a deputy, or a call that was sent back or became stale.
+        has_a_deputy = any(vote.on_behalf_of for vote in self.votes)
+        if self.is_routed or has_a_deputy or self.status in ("sent_back", "stale"):
             return 2
         reasons = (reason for each in self.versions for reason in each.requirement.reasons)
         described = any(each.description for each in self.versions)

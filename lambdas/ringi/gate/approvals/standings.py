@@ -26,6 +26,7 @@ _NOT_APPROVED: dict[str, Result] = {
     "sent_back": Result(outcome="sent_back", error=call_error("sent_back")),
     "expired": Result(outcome="expired", error=call_error("approval_expired")),
     "withdrawn": Result(outcome="denied", error=call_error("run_ended")),
+    "stale": Result(outcome="denied", error=call_error("stale")),
 }
 
 

@@ -51,6 +51,13 @@ def calls_of(approval: Approval) -> list[tuple[str, EffectKey | None]]:
     ]
 
 
+def replayed_by(approval: Approval) -> list[EffectKey]:
+    """The effects that a procedure's steps found done, and so will not do."""
+    steps = approval.current.preview.get("steps", ()) if approval.is_procedure else ()
+    keys = (step.get("key") for step in steps if step.get("skipped") == "replayed")
+    return [effect for key in keys if (effect := EffectKey.parse(key or ""))]
+
+
 def with_taken_keys(deployment: CallServices, pending: Sequence[Approval]) -> set[str]:
     """The ids of those approvals. It makes three rounds of batch reads, however many there are."""
     store = deployment.store

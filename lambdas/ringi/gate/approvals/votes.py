@@ -181,6 +181,9 @@ def require_open(
         case "withdrawn":
             detail = "This approval was withdrawn, and the call will not run."
             raise Conflicting("withdrawn", detail + note, **extra)
+        case "stale":
+            detail = "An undo has changed what this call acts on, so it will not run."
+            raise Conflicting("stale", detail + note, **extra)
         case "approved" | "rejected" | "sent_back":
             how, last = status.replace("_", " "), approval.votes[-1].by.user
             detail = f"This call was already {how} by {last}."

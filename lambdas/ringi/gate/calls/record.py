@@ -123,6 +123,12 @@ class CallRecord(Record):
     def traceparent(self) -> str:
         return self.trace.traceparent_for(self.ref.id) if self.trace else ""
 
+    @property
+    def undone_by_now(self) -> tuple[EffectKey, ...]:
+        """The `undone_first` of the call that follows this one."""
+        own = self.undoing.key.undone_key if self.undoing and self.undoing.original else None
+        return (*self.undone_first, own) if own else self.undone_first
+
     def context(self, progress: Progress = unheard) -> Call:
         return Call(
             caller=self.caller,

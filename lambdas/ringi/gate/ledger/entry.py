@@ -82,9 +82,8 @@ class Entry(Record):
 
     # For an undo: what it reverses. Only the key and the caller are kept once it is settled.
     original: Original | None = None
-    # Only the gate sets these two. The runs are other people's, and hold this effect's arguments.
+    # Only the gate sets this.
     undo: UndoMark | None = None
-    undo_runs: tuple[str, ...] = ()
 
     settled_at: float | None = None
     settled_by: SettledBy | None = None
@@ -110,7 +109,7 @@ class Entry(Record):
     def format(self) -> int:
         """Release 0.1.0 would free an accepted effect's key as soon as a lookup found nothing."""
         is_under_way = (self.acceptance or self.early_failure) and not self.settled
-        has_an_undo = self.undo or self.undo_runs or self.original
+        has_an_undo = self.undo or self.original
         return 2 if is_under_way or has_an_undo or self.settled_by == "service" else 1
 
     def listings(self) -> dict[Listing, str]:

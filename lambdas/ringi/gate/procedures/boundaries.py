@@ -6,12 +6,12 @@ from ringi.gate.calls.record import CallRecord, call_key
 from ringi.gate.calls.results import Result
 from ringi.gate.grants import GRANT_SECONDS, waiting_for
 from ringi.gate.ledger.entry import entry_key
+from ringi.gate.ledger.keys import EffectKey
 from ringi.gate.procedures import amounts
 from ringi.gate.procedures.records import Plan, StepRecord, read_steps
 from ringi.gate.procedures.results import (
     final_result,
     is_done,
-    needs_undoing,
     view_of,
     why_left,
     with_steps,
@@ -111,11 +111,12 @@ def finish(deployment: CallServices, run: Run, cursor: Cursor, call: CallRecord)
 
 
 def _with_others_undos(store: Store, steps: list[StepRecord]) -> list[StepRecord]:
-    """While the procedure was halted, someone may have undone one of its finished steps."""
+    """While the procedure was halted, someone may have undone a step that it did or replayed."""
     keys = {
-        step.number: entry_key(step.findings.effect).abridged()
+        step.number: entry_key(effect).abridged()
         for step in steps
-        if step.findings.effect and needs_undoing(step)
+        if is_done(step.result) and not is_done(step.undo_result)
+        if (effect := EffectKey.parse(step.effect_key or ""))
     }
     found = store.read(keys.values())
     undone = {n for n, key in keys.items() if (entry := found.get(key)) and entry.is_undone}

@@ -9,6 +9,7 @@ from ringi.core.values import canonical_json
 from ringi.definitions.procedures import MAX_REVIEWED_BYTES, MAX_STEPS_IN_A_RUN, OnFailure
 from ringi.definitions.tools.undo_arguments import undo_arguments
 from ringi.gate.approvals.descriptions import Description, describe
+from ringi.gate.calls.copies import copies_in
 from ringi.gate.calls.earlier_steps import StepList
 from ringi.gate.calls.record import CallRecord, CallRef, StepOf, StepTools, call_key
 from ringi.gate.calls.reports import Findings, ListedStep, Report
@@ -28,8 +29,8 @@ from ringi.gate.undos import direct_undo
 from ringi.gate.worker.amounts import OVER_THE_CAP
 from ringi.wire.procedures import PlannedStep, StepView
 
-# A transaction takes 100 items. Each step is stored with at most one event.
-STEPS_AT_A_TIME = 40
+# A transaction takes 100 items. Each step is stored with at most two others.
+STEPS_AT_A_TIME = 33
 
 _TOO_MANY_IN_THE_RUN = denied(
     "too_many_steps",
@@ -84,12 +85,16 @@ def propose_steps(planning: Planning) -> list[CallRef]:
     lists = [StepList(ref=call.ref.but(tool=name), steps=steps) for name in {r.tool for r in refs}]
     found = deployment.store.read([*map(call_key, refs), *(each.key() for each in lists)])
     parts: list[list[Change]] = [[each] for each in lists if not found.get(each.key())]
+    undone = call.undone_first
     for number, (ref, permit) in enumerate(zip(refs, permits, strict=True), 1):
-        if not found.get(call_key(ref)):
+        if not (step := found.get(call_key(ref))):
             step = part_of(call, ref, permit, StepOf(index=call.ref.index, number=number))
             step = step.but(ruling=planning.judge.ruling(permit))
-            step = step.but(undoing=direct_undo(deployment, ref.tool, permit.args, call.caller))
-            parts.append([step, decided(step, call, permit, now)])
+            undoing = direct_undo(deployment, ref.tool, permit.args, call.caller)
+            step = step.but(undoing=undoing, undone_first=undone)
+            copies = copies_in(ref, call.caller, undoing)
+            parts.append([step, decided(step, call, permit, now), *copies])
+        undone = step.undone_by_now
     _commit_in_parts(deployment, run, parts)
     return refs
 

@@ -87,9 +87,11 @@ def _still_answers(
 
 
 def _has_a_step_overtaken(deployment: CallServices, run: AgentRun, result: Result) -> bool:
-    """Whether another run has since acted on an entity of one of a procedure's steps."""
+    """Whether another run has since acted on a step's entity, or has begun to undo a step."""
+    standing = {step.key for step in result.steps if step.outcome in ("created", "replayed")}
     return any(
-        entry.run_id != run.id and (entry.settled_at or 0) > run.created_at
+        (entry.run_id != run.id and (entry.settled_at or 0) > run.created_at)
+        or (entry.undo and str(entry.effect) in standing)
         for entity in {step.entity for step in result.steps if step.entity}
         for entry in latest_done(deployment, run.caller, entity)
     )

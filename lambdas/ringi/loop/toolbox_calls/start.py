@@ -5,16 +5,16 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from ringi.core.audit_events import keyed_digest
-from ringi.core.errors import Conflicting, OutOfService, ToolError
-from ringi.core.identity import is_trusted_service, same_person
+from ringi.core.errors import OutOfService, ToolError
+from ringi.core.identity import is_trusted_service
 from ringi.core.storage.items import is_large
 from ringi.core.storage.records import Record
 from ringi.core.storage.store import Change, retry_lost_races
 from ringi.core.trace_context import valid_traceparent
 from ringi.definitions.tools.arguments import validate
 from ringi.definitions.tools.tool import AnyTool
+from ringi.gate.calls.copies import copies_in
 from ringi.gate.calls.tool_requests import GateServices
-from ringi.gate.ledger.entry import Entry
 from ringi.gate.limits.pauses import agent_pause
 from ringi.gate.limits.rates import start_window
 from ringi.gate.policy import OUTSIDE_CALLER, Denial
@@ -79,26 +79,16 @@ def make_undo(
     request: ToolboxCall,
     idempotency_key: str | None,
     undo: Undo,
-    original: Entry,
 ) -> Made:
-    """Like `make_call`, for the call that undoes `original`. An agent may stand as the toolbox."""
-    undone = str(original.effect)
+    """Like `make_call`, for the call that undoes an effect. An agent may stand as the toolbox."""
+    undone = str(undo.undoing.key.undone_key)
     run = _new_run(deployment, caller, request, idempotency_key, undoes=undone)
     # The arguments come from the ledger. Only a program's choice of effect could have been steered.
     if caller.identity in ("verified", "vouched"):
         run = run.but(untrusted_sources=())
-    made = _store(deployment, run, request, undo.tool, undone, (undo, original))
+    made = _store(deployment, run, request, undo.tool, undone, undo)
     start.start_execution(deployment, made.run, is_found_again=True)
     return Made(made.run, attached=made.attached)
-
-
-def _tied_to_its_original(deployment: GateServices, run: AgentRun, seen: Entry) -> list[Change]:
-    """An operator's run holds another user's arguments, so that user's erasure must find it."""
-    if same_person(run.caller, seen.caller):
-        return []
-    if (original := deployment.store.latest(seen)).is_erased:
-        raise Conflicting("erased", "The effect's arguments have been erased with its user.")
-    return [original.but(undo_runs=(*original.undo_runs, run.id))]
 
 
 def _new_run(
@@ -144,10 +134,10 @@ def _store(
     request: ToolboxCall,
     tool: AnyTool,
     occasion: str,
-    undone: tuple[Undo, Entry] | None = None,
+    undo: Undo | None = None,
 ) -> Made:
     prompt = Prompt(text=masked(request.reason or ""), at=run.created_at)
-    call, proposed = _proposed(deployment, run, request, tool, prompt.text, undone and undone[0])
+    call, proposed = _proposed(deployment, run, request, tool, prompt.text, undo)
     call = call.but(tool_use_id=occasion)
     session = Session(tenant=run.tenant, user=run.caller.user, agent=run.agent, id=run.session_id)
     pause, window = agent_pause(run.tenant, run.agent), start_window(run.caller, run.agent)
@@ -178,7 +168,7 @@ def _store(
 
     if found.latest(pause).paused:
         raise OutOfService(
-            "paused", f"An operator has paused {'' if undone else 'the toolbox '}{run.agent}."
+            "paused", f"An operator has paused {'' if undo else 'the toolbox '}{run.agent}."
         )
     reply = Reply(
         model_id="",
@@ -191,7 +181,7 @@ def _store(
     messages = [message(run, 0, prompt), message(run, 1, reply)]
     changes = [*start.admit(deployment, run, found), *messages, *proposed]
     changes += [intent.but(run_id=run.id, heard=False)] if intent and not call.refusal else []
-    changes += _tied_to_its_original(deployment, run, undone[1]) if undone else []
+    changes += copies_in(call.ref, run.caller, undo.undoing) if undo else []
     undoes = {"undoes": run.undoes} if run.undoes else {}
     changes.append(run.event("run.requested", run.created_at, run.caller, "run", **undoes))
     run, its_own = ending(deployment, run, "succeeded", None) if call.refusal else (run, [run])

@@ -15,7 +15,7 @@ from ringi.operations.erasure.sweeps import (
     Sweep,
     erase_late_bodies,
 )
-from ringi.operations.erasure.users import erase_newest
+from ringi.operations.erasure.users import erase_copies, erase_newest
 from ringi.wire.callers import Caller
 
 PAGE = 100
@@ -50,21 +50,23 @@ def _sweep(deployment: RunServices, sweep: Sweep, deadline: float) -> None:
     user = Caller(tenant=sweep.tenant, user=job.user)
     if job.by and not erase_newest(deployment, job.by, user, job.until, deadline):
         return
-    unsettled = _empty_effects(deployment, user, job)
+    unfinished = _empty_effects(deployment, user, job)
+    if not erase_copies(deployment, job.by or user, user, deadline):
+        return
     if now < job.until + IN_FLIGHT_SECONDS:
         # Stay due, and so run at every pass: a result may arrive, or the index catch up, at any
         # time.
         return
-    if unsettled:
-        later = job.but(since=min(entry.claimed_at for entry in unsettled), by=None)
+    if unfinished:
+        later = job.but(since=min(entry.claimed_at for entry in unfinished), by=None)
         deployment.commit([sweep.but(job=later, due_at=now + IN_FLIGHT_SECONDS)])
     else:
         deployment.commit([Delete(sweep.key())])
 
 
 def _empty_effects(deployment: RunServices, user: Caller, job: LateResults) -> list[Entry]:
-    """Returns those that are still not settled."""
-    unsettled = []
+    """Returns those that are still not settled, or whose arguments an undo may be copying now."""
+    unfinished = []
     cursor: str | None = position(job.until + 0.001)
     while cursor:
         page = read_page(
@@ -77,6 +79,10 @@ def _empty_effects(deployment: RunServices, user: Caller, job: LateResults) -> l
             wanted=lambda entry: entry.owner.user == user.user and entry.claimed_at <= job.until,
             down_to=position(job.since),
         )
-        unsettled += [entry for entry in page.records if not empty(deployment, user, entry.key())]
+        for entry in page.records:
+            tool = deployment.catalog.tool_of(entry.effect.operation)
+            could_be_undone = tool and tool.undo and entry.state == "done" and not entry.is_erased
+            if not empty(deployment, user, entry.key()) or could_be_undone:
+                unfinished.append(entry)
         cursor = page.cursor
-    return unsettled
+    return unfinished

@@ -9,12 +9,16 @@ from pydantic import BaseModel
 from ringi.core.audit_events import event_of_no_run
 from ringi.core.errors import Invalid
 from ringi.core.identity import require_operator
+from ringi.core.storage.items import is_large
 from ringi.core.storage.pages import read_page
 from ringi.core.storage.receipts import IN_FLIGHT_SECONDS
 from ringi.core.storage.records import Listing, Record, position
+from ringi.core.storage.store import Delete, retry_lost_races
 from ringi.gate.approvals.record import Approval, approval_key, approvals_of
+from ringi.gate.calls.copies import Copy, copies_of
+from ringi.gate.calls.record import CallRef, call_key
 from ringi.gate.deputies import erase_appointments
-from ringi.gate.ledger.entry import Entry, effects_of
+from ringi.gate.ledger.entry import Entry, effects_of, entry_key
 from ringi.gate.run_endings import end_run
 from ringi.gate.runs.executions import RunServices
 from ringi.gate.runs.record import runs_of_user
@@ -67,7 +71,8 @@ def erase_user(
         unsettled = (each for each in records if isinstance(each, Entry) and not each.settled)
         since = min([since, *(entry.claimed_at for entry in unsettled)])
     else:
-        erasure.next = None
+        if erase_copies(deployment, by, Caller(tenant=by.tenant, user=user), until):
+            erasure.next = None
     if erasure.unsettled_effects or not erasure.next:
         finished_by = None if erasure.next else by
         job = LateResults(user=user, since=since, until=deployment.now(), by=finished_by)
@@ -141,15 +146,32 @@ def _pages_of(
         after = page.cursor
 
 
-def _erase_undo_runs(deployment: RunServices, by: Caller, emptied: Entry, until: float) -> bool:
-    """An operator's request to undo the effect holds a copy of its arguments and its result."""
-    store, tenant = deployment.store, emptied.effect.tenant
-    # Read it again. No request can be added once it is emptied, but one may have been before.
-    for run_id in store.latest(emptied).undo_runs:
-        if run := store.get(agent_run_key(tenant, run_id)):
-            if not _erase(deployment, by, run, Erasure(), set(), until):
+def erase_copies(deployment: RunServices, by: Caller, user: Caller, until: float) -> bool:
+    """Erase what operators' undos hold of the user's erased effects. False if time ran out."""
+    store = deployment.store
+    for copy in list(store.query(Copy, copies_of(user))):
+        original = store.get(entry_key(copy.original).abridged())
+        if original and not original.is_erased:
+            continue
+        if copy.whole_run or not _take_out_the_original(deployment, copy.call):
+            run = store.get(agent_run_key(user.tenant, copy.call.run_id))
+            if run and not _erase(deployment, by, run, Erasure(), set(), until):
                 return False
-            empty(deployment, by, approval_key(tenant, f"{run_id}-1-0"))
+            empty(deployment, by, approval_key(user.tenant, copy.call.id))
+        deployment.commit([Delete(copy.key())])
+    return True
+
+
+@retry_lost_races
+def _take_out_the_original(deployment: RunServices, ref: CallRef) -> bool:
+    """The call then no longer counts as the undo. False if it is too large to erase in part."""
+    if (call := deployment.store.get(call_key(ref))) and call.undoing:
+        rest = call.but(undoing=call.undoing.but(original=None))
+        if is_large(rest):
+            return False
+        if rest != call:
+            deployment.commit([rest])
+    deployment.store.erase_bodies(call_key(ref))
     return True
 
 
@@ -182,7 +204,6 @@ def _erase(
             erasure.approvals += empty(deployment, by, record.key())
         case Entry() if record.settled:
             erasure.effects += empty(deployment, by, record.key())
-            return _erase_undo_runs(deployment, by, record, until)
         case Entry():
             erasure.unsettled_effects.append(str(record.effect))
     return True
