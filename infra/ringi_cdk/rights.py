@@ -1,7 +1,10 @@
 """Which function may do what to which table."""
 
+from collections.abc import Collection
+
 from ringi.core.storage.items import OVERFLOWING
 from ringi.core.storage.records import Table, tool_scope
+from ringi.definitions.agents import Agent, all_tools, has_procedures
 from ringi.definitions.tools.tool import AnyTool
 from ringi.gate.ledger.keys import effect_scope
 from ringi.operations.erasure.sweeps import SWEEP_KIND
@@ -145,6 +148,19 @@ RECONCILER: Rights = [
     (Table.RUNS, ("list",), None),
     (Table.LEDGER, ("list", "read", "put"), None),
 ]
+
+
+def has_undos(agents: Collection[Agent]) -> bool:
+    return any(tool.undo for tool in all_tools(agents))
+
+
+def of_model_step(agents: Collection[Agent]) -> Rights:
+    return [*CONVERSE, *(MARK_UNDONE if has_undos(agents) else [])]
+
+
+def of_gate(agents: Collection[Agent]) -> Rights:
+    steps = RUN_PROCEDURES if any(map(has_procedures, agents)) else []
+    return [*GATE, *(MARK_UNDONE if has_undos(agents) else []), *steps]
 
 
 def of_tool(tool: AnyTool) -> Rights:

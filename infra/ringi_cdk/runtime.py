@@ -86,18 +86,17 @@ class Runtime(Construct):
         running = all_tools(self._running.values())
         self.tools = {tool.name: self._tool(tool, among=len(tools)) for tool in running}
         self._registrar.index_again_after(self.tools.values())
-        marks = rights.MARK_UNDONE if any(tool.undo for tool in tools) else []
+        declared = self.agents.values()
         self.converse = self.ending_function(
-            "converse", MODEL_READ_SECONDS + 20, [*rights.CONVERSE, *marks]
+            "converse", MODEL_READ_SECONDS + 20, rights.of_model_step(declared)
         )
-        if marks:
+        if rights.has_undos(declared):
             # To find the effect that a model's call reverses, if its entity is personal.
             storage.grant_secret(self.converse.role)
         for statement in model_statements(stack, settings, self.agents.values()):
             self.converse.role.add_to_policy(statement)
-        steps = rights.RUN_PROCEDURES if any(map(has_procedures, self.agents.values())) else []
-        self.gate = self.ending_function("gate", 30, [*rights.GATE, *marks, *steps])
-        if marks and steps:
+        self.gate = self.ending_function("gate", 30, rights.of_gate(declared))
+        if rights.has_undos(declared) and any(map(has_procedures, declared)):
             # A procedure's step may reverse an effect too.
             storage.grant_secret(self.gate.role)
         self.machines = {name: self._machine(agent) for name, agent in self._running.items()}

@@ -27,7 +27,7 @@ def test_it_leaves_the_inbox_and_its_run_ends_with_no_vote(sandbox):
     assert [each.run_id for each in desk.inbox(APPROVER)] == [other.id]
     seen = desk.approval(waiting)
     assert (seen.status, seen.outcome_error, seen.can_decide) == ("stale", "stale", False)
-    with pytest.raises(Conflicting, match="An undo has changed"):
+    with pytest.raises(Conflicting, match="stale"):
         decide(desk._deployment, APPROVER, waiting.id, choice="approve", digest=waiting.digest)
     second = desk.refresh(second)
     assert (second.status, outcome(second)) == ("succeeded", "stale")
