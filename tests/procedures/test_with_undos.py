@@ -5,8 +5,11 @@ from datetime import timedelta
 import pytest
 
 from ringi import Agent, Policy, Step, procedure
+from ringi.operations.corrections import why_final
+from ringi.operations.effects import get_effect
 from ringi.testing import call
 from tests.procedures.company import Company, accept, onboard, outcomes, refuse
+from tests.undo.office import OPERATOR
 from tests.undo.test_safeguards import redeploy
 
 ACCOUNT = "tenant-a:E-7:create_account-v1"
@@ -72,3 +75,18 @@ def test_if_a_deployment_removes_a_halted_procedure_operators_hear_what_is_left(
     assert desk.refresh(run).calls[0].error == "partly_done"
     states = [step.state for step in desk.procedures()[0].steps]
     assert states == ["left", "left" if happened else "not_done", "not_done"]
+
+
+@pytest.mark.parametrize("interrupted", [True, False])
+def test_a_steps_settlement_can_be_corrected_if_its_procedure_never_heard_it(sandbox, interrupted):
+    company = Company()
+    company.faults["grant_licence"] = accept
+    desk = sandbox(company.agent())
+    desk.approve(onboard(desk))
+    if interrupted:
+        desk._engine._flows.clear()
+    desk.advance(timedelta(hours=1))
+    desk.advance(timedelta(minutes=1))
+    desk.settle("PO-1", happened=True)
+    entry = get_effect(desk._deployment, OPERATOR, "tenant-a:E-7:grant_licence-v1")
+    assert (why_final(desk._deployment, entry) is None) == interrupted

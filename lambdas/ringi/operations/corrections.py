@@ -5,6 +5,7 @@ from ringi.core.identity import same_person
 from ringi.core.storage.store import Change, retry_lost_races
 from ringi.definitions.agents import all_tools
 from ringi.definitions.tools.arguments import validate
+from ringi.gate.calls.procedure_indexes import is_made_by_a_procedure
 from ringi.gate.ledger import rules
 from ringi.gate.ledger.entities import looks_personal
 from ringi.gate.ledger.entry import Entry
@@ -194,6 +195,10 @@ def _its_run_went_on(deployment: CallServices, entry: Entry) -> bool:
         return False
     if not run.ended:
         return True
+    if is_made_by_a_procedure(entry.call_id):
+        # A procedure waits for its step, so it hears the outcome unless its run has ended first.
+        ended_by = (run.ended_at or 0) + deployment.options.lease_margin_seconds
+        return (entry.settled_at or 0) <= ended_by
     if not (turn := read_turn(deployment.store, run)):
         return False
     for step in turn.steps:
@@ -202,5 +207,4 @@ def _its_run_went_on(deployment: CallServices, entry: Entry) -> bool:
                 reported = (each.result for each in step.reports if each.ref == proposal.ref)
                 heard = step.told[proposal.ref.index] if step.told else next(reported, None)
                 return bool(heard and not heard.watch)
-    # It was a step of a procedure.
     return True

@@ -12,3 +12,7 @@ def step_ref(procedure: CallRef, number: int, tool: str) -> CallRef:
 def procedure_of(ref: CallRef) -> CallRef:
     """For a renewal, the call of its procedure. A call that a client made is returned as it is."""
     return ref.but(index=ref.index // BLOCK - 1) if ref.index >= BLOCK else ref
+
+
+def is_made_by_a_procedure(call_id: str) -> bool:
+    return int(call_id.rpartition("-")[2]) >= BLOCK

@@ -100,7 +100,8 @@ def _settled(entry: Entry, now: float, by: SettledBy) -> Entry:
         original=entry.original and entry.original.but(arguments={}, result=None),
         attributes=Attributes(),
         early_failure=None,
-        acted_on=entry.acted_on or bool(entry.waiting_runs),
+        # A correction asks the entry's own run whether it was still there to hear this.
+        acted_on=entry.acted_on or any(run_id != entry.run_id for run_id in entry.waiting_runs),
         waiting_runs=(),
         runs_to_wake=tuple(dict.fromkeys((*entry.runs_to_wake, *entry.waiting_runs))),
     )

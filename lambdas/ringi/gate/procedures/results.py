@@ -20,6 +20,7 @@ _CUT_SHORT: dict[str, str] = {
     "run_lost": "Its run ended first.",
     "rejected": "Its approval had expired, and an approver rejected the remaining steps.",
     "sent_back": "Its approval had expired, and an approver sent the remaining steps back.",
+    "stale": "An undo has changed what the remaining steps act on.",
     "approval_expired": "Its approval had expired, and nobody renewed it in time.",
 }
 
