@@ -4,6 +4,7 @@ import functools
 from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 
+from ringi.core.errors import ToolError
 from ringi.core.storage.records import Key, Record, Table
 from ringi.core.storage.store import Store
 from ringi.core.values import digest
@@ -48,7 +49,9 @@ class EarlierSteps:
 
     def __init__(self, store: Store, ref: CallRef, place: StepOf) -> None:
         self._store, self._ref, self._place = store, ref, place
-        self._given: set[int] = set()
+        self._has_given_a_step = False
+        # The check asked for a step that may yet turn out to be skipped, so its answer is void.
+        self.came_too_soon = False
 
     def __call__(self, tool: AnyTool) -> list[Any]:
         listed, skipped = self._stored
@@ -57,17 +60,15 @@ class EarlierSteps:
             for number, step in enumerate(listed.steps[: self._place.number - 1], 1)
             if step.tool == tool.name and number not in skipped.numbers
         }
-        self._given.update(steps)
+        if max(steps, default=0) > skipped.known_up_to:
+            self.came_too_soon = True
+            raise ToolError("too_soon", "The earlier steps have not been checked yet.")
+        self._has_given_a_step |= bool(steps)
         return [validate(tool, step.arguments).parsed for step in steps.values()]
-
-    @property
-    def came_too_soon(self) -> bool:
-        """Whether the check was given a step that may yet turn out to be skipped."""
-        return bool(self._given) and max(self._given) > self._stored[1].known_up_to
 
     def stand_in_version(self) -> str | None:
         """A check that has seen an earlier step may leave its version open."""
-        return open_version(self._ref) if self._given else None
+        return open_version(self._ref) if self._has_given_a_step else None
 
     @functools.cached_property
     def _stored(self) -> tuple[StepList, SkippedSteps]:
