@@ -22,9 +22,9 @@ from ringi_cli.commands import (
     evals,
     mcp,
     memories,
-    policy,
     procedures,
     projects,
+    published_policy,
     runs,
     serve,
     sessions,
@@ -60,7 +60,7 @@ app.add_typer(approvals.app, name="approvals")
 app.add_typer(deputies.app, name="deputies")
 app.add_typer(effects.app, name="effects")
 app.add_typer(procedures.app, name="procedures")
-app.add_typer(policy.app, name="policy")
+app.add_typer(published_policy.app, name="policy")
 app.add_typer(audit.app, name="audit")
 app.add_typer(agents.app, name="agents")
 app.add_typer(users.app, name="users")

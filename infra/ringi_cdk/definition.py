@@ -23,6 +23,7 @@ State = dict[str, Any]
 
 START, CONVERSE, GATE, CLOSE = "Start the run", "Converse", "Gate", "Close the run"
 ENDED, FAILED = "Run ended", "Run failed"
+_ANY_OTHER_TOOL = "Run any other tool"
 _SAME = "{% $states.input %}"
 _PAYLOAD = "{% $states.result.Payload %}"
 
@@ -33,7 +34,16 @@ def step_function_name(settings: Settings, step: str) -> str:
 
 def definition(agent: Agent, settings: Settings, wiring: Wiring) -> State:
     tools = [tool for tool in reachable_tools(agent).values() if not tool.is_final_answer]
-    grantable = [tool for tool in tools if may_need_a_grant(agent.policy, tool)]
+    # A tenant's published rule can make any call wait. The tools that only such a rule could hold
+    # share one state, so that the definition does not grow for each of them.
+    can_wait = [tool for tool in tools if not tool.why_it_cannot_wait]
+    shared = [tool for tool in can_wait if _can_share_a_state(agent, settings, tool)]
+    grantable = [
+        tool
+        for tool in tools
+        if may_need_a_grant(agent.policy, tool) or (tool in can_wait and tool not in shared)
+    ]
+    has_gate = bool(grantable or shared)
     first = {f"Check {tool.name}" if tool.effect else tool.name: tool for tool in tools}
     second = {f"Run {tool.name}": tool for tool in grantable}
     states = {
@@ -44,8 +54,8 @@ def definition(agent: Agent, settings: Settings, wiring: Wiring) -> State:
         | {"Catch": [_close_on_error()]},
         "What next?": _choice({"calls": "Run reads, check writes", "fail": FAILED}, ENDED),
         "Run reads, check writes": _for_each_call(agent, settings, first, "call", wiring)
-        | {"MaxConcurrency": PARALLEL_CALLS, "Next": "Any to grant?" if grantable else CONVERSE},
-        **(_gate_states(agent, settings, second, wiring) if grantable else {}),
+        | {"MaxConcurrency": PARALLEL_CALLS, "Next": "Any to grant?" if has_gate else CONVERSE},
+        **(_gate_states(agent, settings, second, wiring, shared) if has_gate else {}),
         CLOSE: _converse(
             agent,
             settings,
@@ -66,6 +76,13 @@ def definition(agent: Agent, settings: Settings, wiring: Wiring) -> State:
     }
 
 
+def _can_share_a_state(agent: Agent, settings: Settings, tool: AnyTool) -> bool:
+    """The shared state works a function's name out, which it cannot do for a shortened one."""
+    prefix = settings.name_prefix
+    is_plain = tool_function_name(prefix, tool.name) == tool_function_name(prefix, "") + tool.name
+    return is_plain and not may_need_a_grant(agent.policy, tool)
+
+
 def _converse(agent: Agent, settings: Settings, **fields: str | bool) -> State:
     payload = {
         "agent": agent.name,
@@ -77,7 +94,11 @@ def _converse(agent: Agent, settings: Settings, **fields: str | bool) -> State:
 
 
 def _gate_states(
-    agent: Agent, settings: Settings, tools: dict[str, AnyTool], wiring: Wiring
+    agent: Agent,
+    settings: Settings,
+    tools: dict[str, AnyTool],
+    wiring: Wiring,
+    shared: Sequence[AnyTool],
 ) -> dict[str, State]:
     function = step_function_name(settings, "gate")
     position: State = {"run": "{% $states.input.run %}", "step": "{% $states.input.step %}"}
@@ -114,13 +135,18 @@ def _gate_states(
             "Output": _SAME,
             "Next": GATE,
         },
-        "Run granted calls": _for_each_call(agent, settings, tools, "granted call", wiring)
+        "Run granted calls": _for_each_call(agent, settings, tools, "granted call", wiring, shared)
         | {"MaxConcurrency": 1, "Next": "Any to grant?" if loops else CONVERSE},
     }
 
 
 def _for_each_call(
-    agent: Agent, settings: Settings, tools: dict[str, AnyTool], noun: str, wiring: Wiring
+    agent: Agent,
+    settings: Settings,
+    tools: dict[str, AnyTool],
+    noun: str,
+    wiring: Wiring,
+    shared: Sequence[AnyTool] = (),
 ) -> State:
     """A call that gets no answer is skipped here. The model step says what is true of it."""
     which, skip = f"Whose {noun}?", f"Skip the {noun}"
@@ -128,6 +154,15 @@ def _for_each_call(
         {"Condition": f"{{% $states.input.call.tool = '{tool.name}' %}}", "Next": _state_name(name)}
         for name, tool in tools.items()
     ]
+    tasks = {
+        _state_name(name): _child_task(wiring, tool.delegate)
+        if tool.delegate
+        else _tool_task(agent, settings, tool)
+        for name, tool in tools.items()
+    }
+    if shared:
+        tasks[_ANY_OTHER_TOOL] = _shared_task(agent, settings, shared)
+    otherwise = _ANY_OTHER_TOOL if shared else skip
     return {
         "Type": "Map",
         "Items": "{% $states.input.calls %}",
@@ -135,21 +170,17 @@ def _for_each_call(
             "ProcessorConfig": {"Mode": "INLINE"},
             "StartAt": which,
             "States": {
-                which: {"Type": "Choice", "Choices": choices, "Default": skip}
+                which: {"Type": "Choice", "Choices": choices, "Default": otherwise}
                 if choices
-                else {"Type": "Pass", "Next": skip},
+                else {"Type": "Pass", "Next": otherwise},
                 **{
-                    _state_name(name): (
-                        _child_task(wiring, tool.delegate)
-                        if tool.delegate
-                        else _tool_task(agent, settings, tool)
-                    )
+                    name: task
                     | {
                         "Catch": [{"ErrorEquals": ["States.ALL"], "Output": {}, "Next": skip}],
                         "Output": {},
                         "End": True,
                     }
-                    for name, tool in tools.items()
+                    for name, task in tasks.items()
                 },
                 skip: {"Type": "Pass", "Output": {}, "End": True},
             },
@@ -190,6 +221,14 @@ def _tool_task(agent: Agent, settings: Settings, tool: AnyTool) -> State:
     }
     retriers = tool_retriers(tool, settings.lease_margin_seconds)
     return _invoke(tool_function_name(settings.name_prefix, tool.name), payload, retriers)
+
+
+def _shared_task(agent: Agent, settings: Settings, tools: Sequence[AnyTool]) -> State:
+    """It has the retries of the slowest of its tools."""
+    task = _tool_task(agent, settings, max(tools, key=lambda tool: tool.timeout))
+    start = tool_function_name(settings.name_prefix, "")
+    function = f"{{% '{start}' & $states.input.call.tool %}}"
+    return task | {"Arguments": task["Arguments"] | {"FunctionName": function}}
 
 
 def _retry(retrier: Retrier) -> State:

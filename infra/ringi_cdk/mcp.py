@@ -27,6 +27,7 @@ class Mcp(Construct):
         toolboxes = [each for each in runtime.agents.values() if not each.has_model]
         self.urls = {each.name: f"{api.url}/mcp/{each.name}" for each in toolboxes}
         self.handler = handler = runtime.function("mcp", 29, rights.MCP)
+        runtime.add_cedar(handler)
         handler.function.add_environment(CONSOLE_URL_VARIABLE, console_url)
         # Every function already has the SDK if a tool is another server's.
         if (sdk := runtime.bundle.layer_of("mcp")) not in runtime.bundle.layers:

@@ -7,6 +7,8 @@ from ringi.core.storage.records import Table, tool_scope
 from ringi.definitions.agents import Agent, all_tools, has_procedures
 from ringi.definitions.tools.tool import AnyTool
 from ringi.gate.ledger.keys import effect_scope
+from ringi.gate.published.records import POLICY_KIND
+from ringi.gate.published.toolbox import PUBLISH
 from ringi.operations.erasure.sweeps import SWEEP_KIND
 from ringi.operations.slack.sent_messages import SENT_KIND
 from ringi_cdk.storage import Right
@@ -65,14 +67,15 @@ GATE: Rights = [
     *_RENEW,
     (Table.CONVERSATIONS, ("read",), None),
     (Table.CALLS, ("read", "put"), None),
-    (Table.REPORTS, ("read",), None),
+    # "check" is for a grant that it takes back under a newer policy.
+    (Table.REPORTS, ("read", "check"), None),
     (Table.LIMITS, ("read",), None),
+    (Table.PAUSES, ("read",), POLICY_KIND),
 ]
 # For the gate, if an agent has a procedure. It fences off a step that it gives up on, reserves the
 # steps' amounts, and lists a halted run on the entry that the run waits for.
 RUN_PROCEDURES: Rights = [
     (Table.RUNS, ("check",), "run"),
-    (Table.REPORTS, ("check",), None),
     (Table.LEDGER, ("read", "put"), None),
     (Table.LIMITS, ("add",), None),
     (Table.PAUSES, ("read",), None),
@@ -98,6 +101,7 @@ TRIGGER = _START_AND_READ_A_RUN
 NOTIFIER: Rights = [
     # An approver's deputy is told too.
     (Table.APPROVALS, ("read", "list"), "deputy"),
+    (Table.PAUSES, ("read",), POLICY_KIND),
     (Table.RUNS, ("read",), "run"),
     (Table.CONVERSATIONS, ("query",), None),
     *((table, ("read",), None) for table in (Table.CALLS, Table.REPORTS, Table.LEDGER)),
@@ -177,4 +181,7 @@ def of_tool(tool: AnyTool) -> Rights:
     if tool.effect:
         rights.append((Table.LEDGER, ("read", "put"), effect_scope(tool.effect.operation)))
         rights.append((Table.LEDGER, ("read", "put"), "operations"))
+    if tool.name == PUBLISH:
+        rights.append((Table.APPROVALS, ("read", "put"), POLICY_KIND))
+        rights.append((Table.PAUSES, ("put",), POLICY_KIND))
     return rights

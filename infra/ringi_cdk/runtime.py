@@ -24,6 +24,8 @@ from ringi.core.storage.records import Table
 from ringi.definitions.agents import all_tools, has_procedures, listed_agents, load_agents
 from ringi.definitions.doctor import with_doctor
 from ringi.definitions.tools.tool import AnyTool
+from ringi.gate.published.toolbox import PUBLISH, with_publishing
+from ringi.handlers.deployment import current
 from ringi.loop.steps.retries import function_seconds
 from ringi.operations.settings_checks import check_agents
 from ringi_cdk import rights
@@ -61,8 +63,8 @@ class Runtime(Construct):
         # Those that take a prompt from outside, which leaves out toolboxes and specialists.
         self.askable = [name for name in self.listed if self.agents[name].has_model]
         check_agents(self.agents.values(), settings)
-        # The doctor's toolbox runs like any other, but is not among what the owner declared.
-        self._running = with_doctor(self.agents)
+        # Ringi's own toolboxes run like any other, but are not among what the owner declared.
+        self._running = with_publishing(with_doctor(self.agents), current)
         self.bundle = Bundle(self, "Bundle", agents, requirements)
         self.wiring = Wiring(
             deployment_id=deployment_id,
@@ -99,6 +101,8 @@ class Runtime(Construct):
         if rights.has_undos(declared) and any(map(has_procedures, declared)):
             # A procedure's step may reverse an effect too.
             storage.grant_secret(self.gate.role)
+        for judge in (self.converse, self.gate, self.tools[PUBLISH]):
+            self.add_cedar(judge)
         self.machines = {name: self._machine(agent) for name, agent in self._running.items()}
         self.reconciler = self._reconciler()
         self.node.add_validation(RoomCheck(stack))
@@ -118,6 +122,7 @@ class Runtime(Construct):
         function.allow(["states:StartExecution"], self.machine_arns)
         self._allow_invoking_tools(function, list(self.tools))
         self._storage.grant_secret(function.role)
+        self.add_cedar(function)
         return function
 
     def trigger_function(self, trigger: str, agent: str, tool: str | None) -> Function:
@@ -128,6 +133,7 @@ class Runtime(Construct):
         if tool:
             allow_invoking(function.role, [self.tools[tool]])
             self._storage.grant_secret(function.role)
+            self.add_cedar(function)
         return function
 
     def settler_function(self, grant: str, on_tables: rights.Rights) -> Function:
@@ -136,6 +142,11 @@ class Runtime(Construct):
         function = self._function(f"Settler-{grant}", name, "settler", 29, on_tables)
         function.allow(["states:SendTaskSuccess"], self.machine_arns)
         return function
+
+    def add_cedar(self, function: Function) -> None:
+        """For a function that judges calls, since any tenant may publish a set at any time."""
+        if (layer := self.bundle.layer_of("cedar")) not in self.bundle.layers:
+            function.function.add_layers(layer)
 
     def _allow_invoking_tools(self, caller: Function, names: Sequence[str]) -> None:
         """For Ringi's own functions. Naming 200 tools would take 40 KB of the template for each."""

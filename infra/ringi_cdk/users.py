@@ -7,13 +7,13 @@ from aws_cdk import aws_cognito as cognito
 from constructs import Construct
 
 from ringi.core.directory import DIRECTORY_VARIABLE, DirectoryWiring
-from ringi.core.identity import APPROVERS, OPERATORS
+from ringi.core.identity import APPROVERS, OPERATORS, POLICY_ADMINS
 from ringi.entrypoints.console.lifetimes import TOKEN_SECONDS
 from ringi_cdk.functions import Function
 from ringi_cdk.settings import Settings
 from ringi_cdk.storage import removal_policy
 
-BUILT_IN_GROUPS = (APPROVERS, OPERATORS)
+BUILT_IN_GROUPS = (APPROVERS, OPERATORS, POLICY_ADMINS)
 # In CDK's spelling. Cognito lets no client write the two `_verified` ones.
 _STANDARD_ATTRIBUTES = (
     *("address", "birthdate", "email", "family_name", "fullname", "gender", "given_name"),

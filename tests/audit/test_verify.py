@@ -240,7 +240,7 @@ def test_a_day_is_read_however_it_is_spelled_and_closes_at_its_end(typed):
     assert boundary(typed, closing=True) == datetime(2026, 4, 2).astimezone()
 
 
-@pytest.mark.parametrize("typed", ["01/04/2026", "2026-02-30", "yesterday", "9999-12-31"])
+@pytest.mark.parametrize("typed", ["01/04/2026", "2026-02-30", "last spring", "9999-12-31"])
 def test_an_ambiguous_or_impossible_day_is_refused(typed):
     with pytest.raises(CommandError, match="year first"):
         boundary(typed, closing=True)

@@ -10,6 +10,9 @@ from ringi.wire.values import JsonObject
 from ringi_cli.errors import CommandError
 
 _DAY = re.compile(r"(\d{4})[-/.年](\d{1,2})[-/.月](\d{1,2})日?")
+_DAYS_AGO = {"TODAY": 0, "今日": 0, "YESTERDAY": 1, "昨日": 1}
+_AGO = re.compile(r"(\d{1,4}) ?(H|HOURS?|時間|D|DAYS?|日|W|WEEKS?|週間?)(?: AGO|前)?")
+_HOURS_IN = {"H": 1, "時": 1, "D": 24, "日": 24, "W": 168, "週": 168}
 
 
 def export_lines(api: Api, **scope: str | None) -> Iterator[JsonObject]:
@@ -24,6 +27,10 @@ def export_lines(api: Api, **scope: str | None) -> Iterator[JsonObject]:
 def boundary(typed: str, *, closing: bool) -> datetime:
     """A day or a time, local unless it has an offset. A day that closes a period is part of it."""
     text = unicodedata.normalize("NFKC", typed).strip().upper()
+    if ago := _AGO.fullmatch(text):
+        return datetime.now().astimezone() - timedelta(hours=int(ago[1]) * _HOURS_IN[ago[2][0]])
+    if text in _DAYS_AGO:
+        text = (datetime.now().astimezone() - timedelta(days=_DAYS_AGO[text])).date().isoformat()
     day = _DAY.match(text)
     iso = f"{day[1]}-{day[2]:0>2}-{day[3]:0>2}{text[day.end() :]}" if day else text
     try:

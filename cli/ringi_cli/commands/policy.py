@@ -8,7 +8,7 @@ import typer
 from ringi_cli import output
 from ringi_cli.commands.options import AsJson
 
-app = typer.Typer(help="Write and test Cedar policies.", no_args_is_help=True)
+app = typer.Typer(help="Write, test and publish Cedar policies.", no_args_is_help=True)
 
 
 @app.command()

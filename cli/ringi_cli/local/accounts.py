@@ -19,6 +19,8 @@ DEMO_ACCOUNTS = {
     "approver-1": Account("tenant-a", ("approvers",)),
     "approver-2": Account("tenant-a", ("approvers",)),
     "operator-1": Account("tenant-a", ("operators",)),
+    "security-1": Account("tenant-a", ("policy_admins",)),
+    "security-2": Account("tenant-a", ("policy_admins",)),
     "customer-b": Account("tenant-b"),
     "approver-b": Account("tenant-b", ("approvers",)),
 }

@@ -6,7 +6,7 @@ from rich.table import Table
 from rich.text import Text
 
 from ringi_cli import output
-from ringi_cli.views import routes, steps
+from ringi_cli.views import policies, routes, steps
 from ringi_cli.views.runs import person
 
 Approval = dict[str, Any]
@@ -65,7 +65,9 @@ def details(approval: Approval, edit: dict[str, Any] | None = None) -> Table:
             ("Summary", _summary(approval)),
             ("Units", _units(approval)),
             ("Tool", output.text(approval["tool"], "bold")),
-            ("Arguments", values(approval["arguments"], "bold")),
+            ("Changes", policies.diff(approval["diff"]))
+            if approval.get("diff")
+            else ("Arguments", values(approval["arguments"], "bold")),
             ("Key", approval["key"] and output.exact(approval["key"])[1:-1]),
             ("Digest", approval["digest"]),
             *(_edit_rows(edit) if edit else ()),

@@ -80,7 +80,8 @@ def earlier_rows(approval: Approval) -> list[tuple[str, Any]]:
 def notes_for_the_reader(approval: Approval) -> list[tuple[str, Text]]:
     notes = []
     if approval.get("your_vote_voided"):
-        notes.append("This call was edited after you approved it. That vote no longer counts.")
+        what = "was edited" if approval["original_arguments"] else "met a newer policy"
+        notes.append(f"This call {what} after you approved it. That vote no longer counts.")
     if approval.get("on_behalf_of"):
         notes.append(f"You decide this as deputy for {approval['on_behalf_of']}.")
     return [("Note", output.text(each, "bold yellow")) for each in notes]

@@ -17,6 +17,8 @@ from ringi.wire.client_errors import ApiError, ClientError, NoAnswer
 from ringi.wire.deputies import DeputyView as Deputy
 from ringi.wire.events import RunEvent as Event
 from ringi.wire.inbox import BatchChoice, DecisionResult, InboxView
+from ringi.wire.policies import PolicyVersionView as PolicyVersion
+from ringi.wire.policies import WhatIfView as WhatIf
 from ringi.wire.runs import RunView as Run
 from ringi.wire.settlements import SettlementView
 
@@ -29,7 +31,9 @@ __all__ = [
     "Deputy",
     "Event",
     "NoAnswer",
+    "PolicyVersion",
     "Run",
+    "WhatIf",
 ]
 
 _POLL_SECONDS = 1
@@ -206,6 +210,36 @@ class Client:
             return []
         answer = self._api.send("POST", "/v1/decisions", {"decisions": decisions})
         return list(map(DecisionResult.model_validate, answer["items"]))
+
+    def policy(self, version: int | None = None) -> PolicyVersion:
+        """A version of the tenant's published policy. By default, the one in force."""
+        path = "/v1/policy" if version is None else f"/v1/policy/versions/{version:d}"
+        return PolicyVersion.model_validate(self._api.get(path))
+
+    def policy_versions(self) -> list[PolicyVersion]:
+        """Newest first."""
+        listed = self._api.items("/v1/policy/versions")["items"]
+        return list(map(PolicyVersion.model_validate, listed))
+
+    def publish_policy(
+        self, text: str, *, reason: str | None = None, replaces: int | None = None
+    ) -> Run:
+        """Propose a Cedar set. Returns its run once that waits for a second policy admin."""
+        body = {"text": text, "reason": reason, "replaces": replaces}
+        return self.wait(self._create("/v1/policy/versions", body, None).id)
+
+    def roll_back_policy(self, version: int, *, reason: str | None = None) -> Run:
+        """Like `publish_policy`, with an earlier version's text. Version 0 has no rules."""
+        body = {"version": version, "reason": reason}
+        return self.wait(self._create("/v1/policy/rollbacks", body, None).id)
+
+    def what_if(self, text: str, *, since: datetime) -> WhatIf:
+        """The past calls whose verdict this set would change. `since` needs a time zone."""
+        body, result = {"text": text, "since": since.isoformat()}, WhatIf()
+        while True:
+            page = self._api.send("POST", "/v1/policy/what-if", body | {"cursor": result.next})
+            if not (result := result.followed_by(WhatIf.model_validate(page))).next:
+                return result
 
     def deputies(self) -> list[Deputy]:
         """The caller's deputy, and whom the caller stands in for. An operator gets everyone's."""

@@ -23,6 +23,8 @@ EventType = Literal[
     "run.ended",
     "policy.decided",
     "policy.rejudged",
+    "policy.published",
+    "policy.replayed",
     "call.refused",
     "limit.reached",
     "breaker.opened",
@@ -98,6 +100,10 @@ class Event(Record):
 
     def key(self) -> Key[Self]:
         return Key(type(self), partition(self.tenant, "audit", self.trail), self.id)
+
+
+def event_key(tenant: str, trail: str, event_id: str) -> Key[Event]:
+    return Key(Event, partition(tenant, "audit", trail), event_id)
 
 
 def actor_of(caller: Caller | None) -> Actor | None:

@@ -15,6 +15,7 @@ from ringi.wire.values import Value
 MAX_USER_LENGTH = 128
 APPROVERS = "approvers"
 OPERATORS = "operators"
+POLICY_ADMINS = "policy_admins"
 # Begins the user name of every service, and of no person.
 SERVICE_PREFIX = "service:"
 
@@ -135,6 +136,16 @@ def is_operator(caller: Caller) -> bool:
 def require_operator(caller: Caller) -> None:
     if not is_operator(caller):
         raise Forbidden("not_an_operator", f"Only a member of '{OPERATORS}' may do this.")
+
+
+def is_policy_admin(caller: Caller) -> bool:
+    return is_pool_user(caller) and POLICY_ADMINS in caller.groups
+
+
+def require_policy_admin(caller: Caller) -> None:
+    if not is_policy_admin(caller):
+        detail = f"Only a member of '{POLICY_ADMINS}' may do this, with their own sign-in."
+        raise Forbidden("not_a_policy_admin", detail)
 
 
 def same_person(one: Caller, other: Caller) -> bool:

@@ -12,9 +12,13 @@ from ringi.definitions.agents import (
     reachable_tools,
     with_delegates,
 )
+from ringi.definitions.doctor import DOCTOR
 from ringi.definitions.limits import AmountCap, strictest
 from ringi.definitions.tools.tool import AnyTool
 from ringi.wire.callers import Caller
+
+# The toolbox through which a tenant publishes its policy. Only Ringi's policy routes call it.
+POLICY_TOOLBOX = "ringi-policy"
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,12 @@ class Catalog:
         specialists = frozenset(agents) - {agent.name for agent in listed}
         return cls(agents, specialists, options.asserted_groups or ())
 
+    @property
+    def declared(self) -> tuple[Agent, ...]:
+        """All but Ringi's own toolboxes."""
+        own = (DOCTOR, POLICY_TOOLBOX)
+        return tuple(agent for name, agent in self.agents.items() if name not in own)
+
     def admits(self, agent: Agent, caller: Caller) -> bool:
         groups = self.asserted_groups if caller.identity == "asserted" else caller.groups
         return not agent.groups or not set(agent.groups).isdisjoint(groups)
@@ -43,7 +53,7 @@ class Catalog:
 
     def can_call(self, toolbox: Agent, caller: Caller) -> bool:
         in_reach = not toolbox.has_model and caller.toolbox in (None, toolbox.name)
-        return in_reach and self.admits(toolbox, caller)
+        return in_reach and toolbox.name != POLICY_TOOLBOX and self.admits(toolbox, caller)
 
     def amount_cap(self, agent: str, tool: str) -> AmountCap | None:
         """The policy's own cap. A limit that it leaves out is the strictest of the other way in.

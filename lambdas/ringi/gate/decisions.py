@@ -19,6 +19,8 @@ from ringi.gate.calls.sentences import message_in_japanese
 from ringi.gate.calls.tool_requests import DraftRequest, GateServices
 from ringi.gate.grants import waiting_for
 from ringi.gate.policy import Circumstances, Denial, Permit, judge
+from ringi.gate.published.records import InForce
+from ringi.gate.published.sets import sets_in_force
 from ringi.gate.requirements import People, Requirement, combined
 from ringi.gate.routes import staffed, why_impassable
 from ringi.gate.run_endings import end_run
@@ -114,7 +116,9 @@ def _judge_again(
     facts: JsonObject | None,
 ) -> Permit | Denial:
     reasons = approval.current.requirement.reasons
+    in_force, line = _policy_for(deployment, approval)
     given = Circumstances(
+        published=sets_in_force(deployment, in_force, line),
         caller=approval.requester,
         untrusted_sources=approval.untrusted_sources,
         provenance=approval.provenance or Provenance(),
@@ -123,6 +127,15 @@ def _judge_again(
         facts=facts,
     )
     return judge(deployment, approval.agent, approval.call.tool, arguments, given)
+
+
+def _policy_for(deployment: GateServices, approval: Approval) -> tuple[InForce, list[str]]:
+    """The tenant's version in force, and the agents whose calls this one counts as."""
+    tenant = approval.call.tenant
+    blank, key = InForce(tenant=tenant), run_key(tenant, approval.call.run_id)
+    found = deployment.store.read([blank.key(), key])
+    run = found.get(key)
+    return found.latest(blank), run.line_of_agents if run else [approval.agent]
 
 
 @retry_lost_races
@@ -182,6 +195,9 @@ def _checked_edit(deployment: GateServices, approval: Approval, judged: Permit |
     """A refused edit leaves the approval as it was, so the approver can try another."""
     if isinstance(judged, Denial):
         raise _refused_edit(judged.result)
+    # An edit is also a vote, so one member alone could publish a text of their own.
+    if approval.changes_policy:
+        raise Invalid("edit_changes_key", "A policy cannot be edited. Send it back, or reject it.")
     if approval.is_procedure:
         detail = "A procedure cannot be edited, since its steps follow from its arguments."
         raise Invalid("edit_changes_key", f"{detail} Send it back, or reject it.")
@@ -210,12 +226,18 @@ def _checked_edit(deployment: GateServices, approval: Approval, judged: Permit |
         judged = _judge_again(deployment, approval, arguments, checked.facts)
         if isinstance(judged, Denial):
             raise _refused_edit(judged.result)
+    required = _after_an_edit(deployment, approval, judged.required, checked.people)
+    asked_under = approval.current.policy_version
+    # A newer policy never releases a call that waits, so an edit then cannot ask for less.
+    if _policy_for(deployment, approval)[0].version != asked_under:
+        required = combined([approval.current.requirement, required])
     return Version(
+        policy_version=asked_under,
         facts=checked.facts,
         arguments=judged.args.canonical,
         preview=checked.preview,
         description=describe(tool, judged.args, checked.preview),
-        requirement=_after_an_edit(deployment, approval, judged.required, checked.people),
+        requirement=required,
     )
 
 

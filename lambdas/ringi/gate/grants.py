@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from ringi.core.storage.store import Change, retry_lost_races
+from ringi.core.storage.store import Change, retry_lost_races, unchanged
 from ringi.definitions.tools.arguments import Arguments
 from ringi.gate.approvals import events
 from ringi.gate.approvals.comments import comments_of
@@ -27,6 +27,7 @@ from ringi.gate.calls.results import (
 from ringi.gate.limits.breakers import Circuit
 from ringi.gate.policy import Denial, Permit, deployed_policy, judge, ruling_of
 from ringi.gate.proposals import circumstances_of
+from ringi.gate.published.records import InForce
 from ringi.gate.requirements import Requirement, combined
 from ringi.gate.routes import staffed, why_impassable
 from ringi.gate.rulings import Ruling
@@ -46,6 +47,11 @@ SENT_BACK = unsuccessful(
     "sent_back",
     "An approver sent this call back, and it did not run. Their comment says what to change. "
     "Tell the user. It may be asked for again with those changes.",
+)
+POLICY_CHANGED = Reason(
+    code="policy_changed",
+    message="A newer policy asks for more than was agreed, so this needs approval again.",
+    message_ja="新しいポリシーで必要な承認が増えたため、あらためて承認が必要です。",
 )
 
 
@@ -79,6 +85,9 @@ class Steps:
     # The same without the default group, for a procedure whose own route stands in for that.
     beside_a_route: Requirement | None
     reasons: tuple[Reason, ...] = ()
+    # Set if a newer policy denies one of the steps.
+    refusal: Result | None = None
+    ruling: Ruling | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,6 +98,7 @@ class _Case:
     findings: Findings
     approval: Approval | None
     steps: Steps | None
+    in_force: InForce
     # The end of the run's working time. A call that needs no approval must start before it.
     working_until: float
     # When the last of the step's approvals closed. No call of the step could start before that.
@@ -108,7 +118,9 @@ def pass_gate(
     key, store = referenced_run(reference), deployment.store
     tenant, _, run_id = reference.partition("/")
     proposal_key = Proposal(tenant=tenant, run_id=run_id, step=step).key()
-    stored = store.read([key, proposal_key])
+    in_force = InForce(tenant=tenant)
+    stored = store.read([key, proposal_key, in_force.key()])
+    in_force = stored.latest(in_force)
     if not (run := stored.get(key)) or run.open_step != step or run.leaving:
         return Verdict()
     if not (proposal := stored.get(proposal_key)):
@@ -154,20 +166,28 @@ def pass_gate(
             call=call,
             findings=findings,
             steps=steps,
+            in_force=in_force,
             approval=found.get(approval_key(ref.tenant, ref.id)),
             working_until=working_until,
             waited_until=waited_until,
         )
-        following, ruling = (call, call.ruling) if call.grant else _next_for(deployment, case, now)
+        if report.is_outdated(call, in_force.version):
+            following, ruling = _judged_afresh(deployment, case, report, now)
+            # A delivery that is still running may use the old grant until this is committed.
+            changes += [] if isinstance(following, CallRecord) else [unchanged(report)]
+        elif call.grant:
+            following, ruling = call, call.ruling
+        else:
+            following, ruling = _next_for(deployment, case, now)
         match following:
             case CallRecord() as ready:
                 granted.append(ready.but(ruling=ruling))
             case Approval() as approval:
                 pending.append(approval)
-                if not approval.revision:
+                if approval != case.approval:
                     changes += [approval, events.requested(approval, now)]
-                    if rejudged := call.rejudged(ruling, "checked", now):
-                        changes += [call.but(ruling=ruling), *rejudged]
+                    if (rejudged := call.rejudged(ruling, "checked", now)) or call.grant:
+                        changes += [_ungranted(call, report).but(ruling=ruling), *rejudged]
             case Result() as refusal:
                 changes += [*_refuse(case, refusal, now), *call.rejudged(ruling, "final", now)]
 
@@ -215,6 +235,21 @@ def waiting_for(
     )
 
 
+def _ungranted(call: CallRecord, report: Report) -> CallRecord:
+    return call.but(grant=None, held=False, released_at=report.held_at)
+
+
+def _judged_afresh(
+    deployment: CallServices, case: _Case, report: Report, now: float
+) -> tuple[CallRecord | Approval | Result, Ruling | None]:
+    """Like `_next_for`, for a call that has a grant from an older version of the policy."""
+    following, ruling = _next_for(deployment, case, now)
+    if isinstance(following, CallRecord) and following.grant and case.call.grant:
+        grant = following.grant.but(use_by=case.call.grant.use_by)
+        following = following.but(grant=grant, released_at=report.held_at)
+    return following, ruling
+
+
 def _next_for(
     deployment: CallServices, case: _Case, now: float
 ) -> tuple[CallRecord | Approval | Result, Ruling | None]:
@@ -225,9 +260,11 @@ def _next_for(
     call, approval = case.call, case.approval
     if approval and (unapproved := _unless_approved(approval, now)):
         return unapproved, None
+    if case.steps and case.steps.refusal:
+        return case.steps.refusal, case.steps.ruling
     arguments = approval.current.arguments if approval else call.arguments
-    edit = approval.current if approval and len(approval.versions) > 1 else None
-    given = circumstances_of(case.run, case.proposal, call.ref.index)
+    edit = approval.current if approval and approval.was_edited else None
+    given = circumstances_of(deployment, case.run, case.proposal, call.ref.index, case.in_force)
     given = replace(given, repetition=case.findings.repetition, facts=(edit or case.findings).facts)
     judged = judge(deployment, call.agent, call.ref.tool, arguments, given)
     ruling = ruling_of(judged, deployed_policy(deployment, call.agent), given)
@@ -265,24 +302,35 @@ def _as_judged(
     if judged.args.canonical != arguments:
         return DEFINITION_CHANGED
     version = case.findings.effect.version if case.findings.effect else None
+    policy_version = case.in_force.version
     if approval:
-        if judged.required and not satisfies(approval, judged.required):
+        if approval.current.policy_version != policy_version:
+            needed = _requirement(deployment, case, judged.required)
+            if needed and not satisfies(approval, needed):
+                return _ask_again(deployment, case, approval, needed, now)
+        elif judged.required and not satisfies(approval, judged.required):
             return DEFINITION_CHANGED
         grant = Grant(
             use_by=max(approval.expires_at, case.waited_until) + GRANT_SECONDS,
             version=version,
             approval_id=approval.id,
             approved_digest=approval.call_digest(),
-            edited=arguments != call.arguments,
+            edited=arguments != approval.versions[0].arguments,
             comment=comments_of(approval),
             facts=judged.facts,
+            policy_version=policy_version,
         )
         return announce_undo(deployment, call) or call.but(arguments=arguments, grant=grant)
     if required := _requirement(deployment, case, judged.required):
         return why_impassable(required) or _ask(deployment, case, judged.args, required, now)
     if case.working_until <= now:
         return OUT_OF_TIME
-    grant = Grant(use_by=case.working_until, version=version, facts=judged.facts)
+    grant = Grant(
+        use_by=case.working_until,
+        version=version,
+        facts=judged.facts,
+        policy_version=policy_version,
+    )
     return announce_undo(deployment, call) or call.but(grant=grant)
 
 
@@ -300,11 +348,28 @@ def _requirement(
     return together.but(reasons=(*case.steps.reasons, *together.reasons))
 
 
+def _seconds_to_decide(deployment: CallServices, call: CallRecord) -> float:
+    timeout = deployment.catalog.agents[call.agent].policy.approval_timeout
+    return timeout.total_seconds() if timeout else deployment.options.approval_timeout_seconds
+
+
+def _ask_again(
+    deployment: CallServices, case: _Case, approval: Approval, needed: Requirement, now: float
+) -> Approval | Result:
+    """Ask for all that was asked before, and for what the newer policy adds."""
+    required = combined([approval.current.requirement, needed])
+    required = required.but(reasons=tuple(dict.fromkeys((POLICY_CHANGED, *required.reasons))))
+    version = approval.current.but(
+        requirement=required, policy_version=case.in_force.version, reopened_at=now
+    )
+    seconds = _seconds_to_decide(deployment, case.call)
+    return why_impassable(required) or approval.reopened(version, seconds, case.run.must_end_at)
+
+
 def _ask(
     deployment: CallServices, case: _Case, args: Arguments, required: Requirement, now: float
 ) -> Approval:
-    call, timeout = case.call, deployment.catalog.agents[case.call.agent].policy.approval_timeout
-    seconds = timeout.total_seconds() if timeout else deployment.options.approval_timeout_seconds
+    call, seconds = case.call, _seconds_to_decide(deployment, case.call)
     tool, preview = (
         deployment.catalog.reachable_tool(call.agent, call.ref.tool),
         case.findings.preview,
@@ -314,6 +379,7 @@ def _ask(
         preview=preview,
         requirement=required,
         description=describe(tool, args, preview),
+        policy_version=case.in_force.version,
     )
     approval = Approval(
         call=call.ref,

@@ -50,6 +50,7 @@ class Circumstances:
     provenance: Provenance = field(default_factory=Provenance)
     # The tenant's Cedar sets. Each applies in addition to the deployed policy.
     published: Sequence["CedarSet"] = ()
+    policy_version: int = 0
     # What the tool's check told the rules. None until it has run.
     facts: JsonObject | None = None
     # For `context.system.now`. `judge` takes the present time if this is None.
@@ -93,9 +94,10 @@ def ruling_of(judged: Permit | Denial, policy: Policy, given: Circumstances) -> 
     is_open = isinstance(judged, Permit) and judged.awaits_facts and not judged.required
     return Ruling(
         decision="check" if is_open else judged.action,
-        rules=judged.rules or (judged.rule,),
+        rules=tuple(dict.fromkeys(judged.rules or (judged.rule,))),
         policy=policy.digest,
-        published=tuple(each.digest for each in given.published),
+        published=tuple(dict.fromkeys(each.digest for each in given.published)),
+        policy_version=given.policy_version,
     )
 
 

@@ -21,6 +21,8 @@ from ringi.gate.calls.unserved_spans import unserved_spans
 from ringi.gate.ledger.keys import EffectKey
 from ringi.gate.ledger.undo_marks import Undoing
 from ringi.gate.policy import Circumstances, Denial, Permit, deployed_policy, judge, ruling_of
+from ringi.gate.published.records import InForce
+from ringi.gate.published.sets import sets_in_force
 from ringi.gate.rulings import Ruling
 from ringi.gate.run_endings import ending
 from ringi.gate.runs.executions import RunServices
@@ -56,13 +58,14 @@ class Draft:
         deployment: CallServices,
         run: Run,
         step: int,
+        in_force: InForce,
         *,
         reason: str = "",
         attributes: Attributes | None = None,
         untrusted_sources: Sequence[str] = (),
         plan_turned_down: bool = False,
     ) -> None:
-        self._deployment, self._run = deployment, run
+        self._deployment, self._run, self._in_force = deployment, run, in_force
         self._attributes = attributes or Attributes()
         self._changes: list[Change] = []
         self._is_gated = False
@@ -90,7 +93,9 @@ class Draft:
     def judge(self, ref: CallRef, arguments: JsonObject) -> Permit | Denial:
         if ref.index >= MAX_CALLS_PER_STEP:
             return Denial("calls_per_step", TOO_MANY)
-        given = circumstances_of(self._run, self._proposal, ref.index)
+        given = circumstances_of(
+            self._deployment, self._run, self._proposal, ref.index, self._in_force
+        )
         judged = judge(self._deployment, self._run.agent, ref.tool, arguments, given)
         self._rulings[ref.index] = ruling_of(judged, self._policy, given)
         return judged
@@ -188,12 +193,16 @@ class Draft:
         return [event, span]
 
 
-def circumstances_of(run: Run, proposal: Proposal, index: int) -> Circumstances:
+def circumstances_of(
+    deployment: CallServices, run: Run, proposal: Proposal, index: int, in_force: InForce
+) -> Circumstances:
     return Circumstances(
         caller=run.caller,
         untrusted_sources=proposal.untrusted_sources,
         plan_turned_down=proposal.plan_turned_down,
         provenance=proposal.provenance.get(index, Provenance()),
+        published=sets_in_force(deployment, in_force, run.line_of_agents),
+        policy_version=in_force.version,
     )
 
 
@@ -212,7 +221,10 @@ def propose(
     """
     if run.ended or run.open_step is not None:
         raise ValueError("Only a live run with no open step takes a proposal")
-    draft = Draft(deployment, run, step, reason=reason, untrusted_sources=untrusted_sources)
+    in_force = deployment.store.latest(InForce(tenant=run.tenant))
+    draft = Draft(
+        deployment, run, step, in_force, reason=reason, untrusted_sources=untrusted_sources
+    )
     submitted = []
     for index, (tool, arguments) in enumerate(calls):
         ref = draft.ref(tool, index)

@@ -13,9 +13,13 @@ class Ruling(Value):
     # The digests of the deployed policy, and of the sets that the tenant has published.
     policy: str
     published: tuple[str, ...] = ()
+    # The number of the tenant's version that was in force.
+    policy_version: int = 0
 
     @property
     def detail(self) -> dict[str, Detail]:
-        published = {"published": ",".join(self.published)} if self.published else {}
+        published: dict[str, Detail] = {}
+        published |= {"published": ",".join(self.published)} if self.published else {}
+        published |= {"policy_version": self.policy_version} if self.policy_version else {}
         own = {"decision": self.decision, "rules": ",".join(self.rules), "policy": self.policy}
         return {**own, **published}

@@ -15,6 +15,7 @@ from ringi.definitions.agents import listed_agents
 from ringi.definitions.catalog import Catalog
 from ringi.definitions.doctor import with_doctor
 from ringi.gate.calls.tool_requests import LambdaFunctions, ToolFunctions
+from ringi.gate.published.toolbox import with_publishing
 from ringi.gate.runs.executions import Executions, StepFunctions
 from ringi.gate.runs.tree import carried_up
 from ringi.loop.model.bedrock import Bedrock
@@ -58,7 +59,7 @@ def current() -> Deployment:
     return Deployment(
         options=options,
         wiring=wiring,
-        catalog=replace(catalog, agents=with_doctor(catalog.agents)),
+        catalog=replace(catalog, agents=with_publishing(with_doctor(catalog.agents), current)),
         store=DynamoStore(wiring, options, time.time),
         now=time.time,
         bedrock=Bedrock(),

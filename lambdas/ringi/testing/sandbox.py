@@ -3,25 +3,28 @@
 import itertools
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from datetime import timedelta
+from dataclasses import replace
+from datetime import datetime, timedelta
 from typing import Any, Self
 
 from pydantic_core import to_jsonable_python
 
-from ringi.core.identity import OPERATORS, service_caller
+from ringi.core.identity import OPERATORS, POLICY_ADMINS, service_caller
 from ringi.core.stack_settings import validated_settings
 from ringi.definitions.agents import Agent, all_tools, allowed_tools, with_delegates
-from ringi.definitions.catalog import Catalog
+from ringi.definitions.catalog import POLICY_TOOLBOX, Catalog
 from ringi.entrypoints.api.approvals import approval_view, views_of
 from ringi.entrypoints.api.batch_decisions import Batch, BatchDecision, decision_results
 from ringi.entrypoints.api.deputies import deputy_view
 from ringi.entrypoints.api.effects import EffectView, effect_view
+from ringi.entrypoints.api.policies import policy_view
 from ringi.entrypoints.api.procedures import procedure_views
 from ringi.entrypoints.api.runs import run_view
 from ringi.gate import decisions, deputies
 from ringi.gate.approvals import votes
 from ringi.gate.inbox.listing import Inbox, Wanted
 from ringi.gate.ledger.claim_names import NameKind, claim_name
+from ringi.gate.published.toolbox import with_publishing
 from ringi.handlers.deployment import Deployment
 from ringi.loop.conversation.turns import read_turn
 from ringi.loop.requests.run_access import cancel_run, get_run
@@ -31,6 +34,8 @@ from ringi.loop.toolbox_calls.request import ToolboxCall
 from ringi.loop.toolbox_calls.start import make_call
 from ringi.operations import settlements
 from ringi.operations.effects import list_effects
+from ringi.operations.policies import versions
+from ringi.operations.policies.what_if import what_if
 from ringi.operations.reconciler import reconcile
 from ringi.operations.settings_checks import check_agents
 from ringi.operations.undos import request_undo
@@ -43,12 +48,14 @@ from ringi.wire.approvals import ApprovalView, Choice
 from ringi.wire.callers import Caller
 from ringi.wire.deputies import DeputyView
 from ringi.wire.inbox import BatchChoice, DecisionResult
+from ringi.wire.policies import PolicyVersionView, WhatIfView
 from ringi.wire.procedures import ProcedureView
 from ringi.wire.runs import RunView
 from ringi.wire.settlements import SettlementView
 from ringi.wire.values import JsonObject
 
 CUSTOMER = Caller(tenant="tenant-a", user="customer-1")
+POLICY_ADMIN = Caller(tenant="tenant-a", user="security-1", groups=(POLICY_ADMINS,))
 
 
 class Sandbox:
@@ -130,6 +137,42 @@ class Sandbox:
     def undo(self, key: str, *, by: Caller = CUSTOMER, reason: str | None = None) -> RunView:
         """Ask for the effect with this key to be undone, as its requester or an operator would."""
         return self._view(by, request_undo(self._deployment, by, key, reason, None).run.id)
+
+    def publish_policy(
+        self, text: str, *, by: Caller = POLICY_ADMIN, reason: str | None = None
+    ) -> RunView:
+        """Proposes a Cedar set for the tenant. It takes effect once its run is approved."""
+        made = versions.propose_text(self._with_publishing(), by, text, reason=reason)
+        return self._view(by, made.run.id)
+
+    def roll_back_policy(
+        self, version: int, *, by: Caller = POLICY_ADMIN, reason: str | None = None
+    ) -> RunView:
+        made = versions.propose_rollback(self._with_publishing(), by, version, reason=reason)
+        return self._view(by, made.run.id)
+
+    def policy(self, *, by: Caller = POLICY_ADMIN) -> PolicyVersionView:
+        """The published version that is in force."""
+        return policy_view(self._deployment, by)
+
+    def what_if(
+        self, text: str, *, since: datetime | None = None, by: Caller = POLICY_ADMIN
+    ) -> WhatIfView:
+        """The calls so far whose verdict this set would change."""
+        start, result = since.timestamp() if since else 0, WhatIfView()
+        while True:
+            result = result.followed_by(what_if(self._deployment, by, text, start, result.next))
+            if not result.next:
+                return result
+
+    def _with_publishing(self) -> Deployment:
+        """Ringi's own toolbox is added when a test first needs it, which few do."""
+        catalog = self._deployment.catalog
+        if POLICY_TOOLBOX not in catalog.agents:
+            agents = with_publishing(catalog.agents, lambda: self._engine.deployment)
+            self._deployment = replace(self._deployment, catalog=replace(catalog, agents=agents))
+            self._engine.deployment = self._deployment
+        return self._deployment
 
     def service(self, name: str) -> Caller:
         """The caller for one of the `services` that the sandbox was opened with."""

@@ -28,6 +28,7 @@ ReasonCode = Literal[
     "asserted_requester",
     "complex_plan",
     "plan_turned_down",
+    "policy_changed",
     "procedure_resumed",
     "step_approval",
     "again",
@@ -113,6 +114,7 @@ class ApprovalView(ResponseBody):
     key: str | None
     preview: JsonObject = Field(description="Built by the tool, from its own data.")
     steps: list[PlannedStep] = Field(default=[], description="For a procedure, as in its preview.")
+    diff: list[str] = Field(default=[], description="For a new policy: what it changes, by line.")
     digest: str
     status: Extensible[ApprovalStatus]
     requester: Caller

@@ -7,6 +7,7 @@ from aws_lambda_powertools.event_handler.openapi.params import Path
 from pydantic import BaseModel
 
 from ringi.definitions.agents import Agent, all_tools, allowed_tools
+from ringi.definitions.catalog import POLICY_TOOLBOX
 from ringi.definitions.doctor import DOCTOR
 from ringi.definitions.policy import Policy
 from ringi.definitions.procedures import Procedure
@@ -158,6 +159,7 @@ def toolbox_views(deployment: GateServices, caller: Caller) -> list[ToolboxView]
         )
         for toolbox in deployment.catalog.agents.values()
         if not toolbox.has_model and caller.toolbox in (None, toolbox.name)
+        if toolbox.name != POLICY_TOOLBOX
         if toolbox.name != DOCTOR or DOCTOR in caller.groups
     ]
 

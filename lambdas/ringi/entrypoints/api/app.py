@@ -23,6 +23,7 @@ from ringi.entrypoints.api import (
     events,
     inbox,
     memories,
+    policies,
     procedures,
     runs,
     sessions,
@@ -59,6 +60,7 @@ for routes in (
     undos,
     settlements,
     procedures,
+    policies,
     agents,
     agent_tokens,
 ):

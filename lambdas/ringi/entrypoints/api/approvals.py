@@ -22,6 +22,7 @@ from ringi.gate.approvals.standings import Standing, read_standings
 from ringi.gate.calls.sentences import sentence_of
 from ringi.gate.calls.tool_requests import GateServices
 from ringi.gate.limits.pauses import Pause
+from ringi.gate.published.diffs import diff_from
 from ringi.loop.conversation.requests import read_requests
 from ringi.wire.approvals import ApprovalView, Choice, EditPreview, PauseView
 from ringi.wire.callers import Caller
@@ -110,10 +111,11 @@ def _view(
         toolbox=agent.name if agent and not agent.has_model else None,
         tool=approval.call.tool,
         arguments=current.arguments,
-        original_arguments=approval.versions[0].arguments if approval.versions[1:] else None,
+        original_arguments=approval.versions[0].arguments if approval.was_edited else None,
         key=approval.effect_key,
         preview=current.preview,
         steps=current.preview.get("steps", []) if approval.is_procedure else [],
+        diff=_diff(deployment, approval),
         digest=approval.digest(),
         status=status,
         requester=approval.requester,
@@ -151,6 +153,13 @@ def _view(
         key_taken=standing.key_taken,
         paused=_pause_view(standing.pause, caller, approval) if standing.pause else None,
     )
+
+
+def _diff(deployment: GateServices, approval: Approval) -> list[str]:
+    if not approval.changes_policy or approval.erased:
+        return []
+    given = approval.current.arguments
+    return diff_from(deployment.store, approval.call.tenant, given["replaces"], given["text"])
 
 
 def _pause_view(pause: Pause, caller: Caller, approval: Approval) -> PauseView:

@@ -16,6 +16,7 @@ from ringi.entrypoints.console.pages import (
     entrance,
     inbox,
     operations,
+    policy,
     runs,
     slack,
     toolboxes,
@@ -55,6 +56,7 @@ for pages in (
     undo,
     effects,
     operations,
+    policy,
     slack,
 ):
     app.include_router(pages.router)

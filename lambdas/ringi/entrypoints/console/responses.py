@@ -11,7 +11,7 @@ from aws_lambda_powertools.event_handler import Response
 from markupsafe import Markup
 
 from ringi.core.errors import Refused
-from ringi.core.identity import is_operator
+from ringi.core.identity import is_operator, is_policy_admin
 from ringi.entrypoints.console import text
 from ringi.entrypoints.console.sessions import csrf_token
 from ringi.entrypoints.console.visits import Visit
@@ -70,6 +70,7 @@ def page(visit: Visit, template: str, refusal: Refused | None = None, **values: 
             t=Words(visit.language, visit.zone, visit.deployment.now()),
             me=caller,
             operator=bool(caller and is_operator(caller)),
+            policy_admin=bool(caller and is_policy_admin(caller)),
             has_toolboxes=has_toolboxes,
             csrf=csrf_token(visit),
             refusal=refusal,

@@ -66,7 +66,7 @@ def _circumstances(approval: Approval, t: Words) -> Iterator[str]:
         yield t("message.client", client=exact(requester.client))
     if approval.effect and (undone := approval.effect.undone_key):
         yield t("message.undoes", key=exact(str(undone)))
-    if approval.versions[1:]:
+    if approval.was_edited:
         yield t("message.edited")
 
 

@@ -7,7 +7,7 @@ from typing import Self
 
 from pydantic import Field
 
-from ringi.core.identity import is_pool_user, same_person
+from ringi.core.identity import POLICY_ADMINS, is_pool_user, same_person
 from ringi.gate.approvals.staffing import first_unstaffed
 from ringi.gate.requirements import RequiredStage, Requirement
 from ringi.wire.approvals import Choice
@@ -115,6 +115,9 @@ class Progress:
         people = [by, on_behalf_of] if on_behalf_of else [by]
         if self.is_asked_of_the_requester(by):
             return on_behalf_of is None
+        # Two people must hold this right themselves, so it cannot be lent to a deputy.
+        if on_behalf_of and POLICY_ADMINS in self.stage.groups:
+            return False
         if not all(map(self.is_independent, people)):
             return False
         names = {person.user for person in people}

@@ -8,6 +8,7 @@ from pydantic import Field
 from ringi.core.audit_events import Detail, Event, EventType, actor_of, keyed_digest
 from ringi.core.storage.records import Key, Listing, Record, Table, partition, position
 from ringi.core.values import digest
+from ringi.definitions.catalog import POLICY_TOOLBOX
 from ringi.definitions.tools.keyless import keyless
 from ringi.gate.approvals.descriptions import Description
 from ringi.gate.approvals.progress import Progress, Vote
@@ -22,7 +23,7 @@ from ringi.wire.values import JsonObject, Value
 
 
 class Version(Value):
-    """One version of the call: as it was proposed, or as an approver's edit left it."""
+    """One version of the call: as it was proposed, as an edit left it, or as it was asked anew."""
 
     arguments: JsonObject
     preview: JsonObject
@@ -30,6 +31,10 @@ class Version(Value):
     description: Description | None = Field(default=None, exclude_if=lambda words: words is None)
     # For an edit: the facts that the check gave for its arguments.
     facts: JsonObject = Field(default={}, exclude_if=lambda facts: not facts)
+    # The version of the tenant's published policy that its requirement comes from.
+    policy_version: int = Field(default=0, exclude_if=lambda version: not version)
+    # Set if the call was asked again, because a newer policy needed more than people had agreed to.
+    reopened_at: float | None = Field(default=None, exclude_if=lambda at: at is None)
 
 
 class Approval(Record):
@@ -107,9 +112,23 @@ class Approval(Record):
 
     @property
     def started_at(self) -> float:
-        """When the call was asked for, or last edited."""
+        """When the call was asked for, or last edited or reopened."""
         edits = [vote.at for vote in self.votes if vote.choice == "edit"]
-        return edits[-1] if edits else self.created_at
+        return self.current.reopened_at or (edits[-1] if edits else self.created_at)
+
+    @property
+    def was_edited(self) -> bool:
+        return any(vote.choice == "edit" for vote in self.votes)
+
+    @property
+    def changes_policy(self) -> bool:
+        return self.agent == POLICY_TOOLBOX
+
+    def reopened(self, version: Version, seconds: float, must_end_at: float) -> Self:
+        """Pending again, from its first stage. The votes so far no longer count."""
+        versions = (*self.versions, version)
+        pending = self.but(versions=versions, status="pending", decided_at=None)
+        return pending.but(timeout_seconds=seconds).with_its_stage_opened(must_end_at)
 
     @property
     def progress(self) -> Progress:

@@ -171,8 +171,7 @@ def require_open(
         raise _why_not(approval, by, now, acts_for)
     note, extra = "", dict[str, int]()
     if has_a_voided_vote(approval, by):
-        editor = next(vote.by.user for vote in reversed(approval.votes) if vote.choice == "edit")
-        note = f" Your earlier vote no longer counts, because {editor} edited the call."
+        note = f" Your earlier vote no longer counts, because {_what_voided_votes(approval)}."
         extra = {"vote_voided": True}
     match status:
         case "expired":
@@ -195,9 +194,16 @@ def require_open(
         raise _why_not(approval, by, now, acts_for)
 
 
+def _what_voided_votes(approval: Approval) -> str:
+    if approval.current.reopened_at:
+        return "a newer policy asks for more"
+    editor = next(vote.by.user for vote in reversed(approval.votes) if vote.choice == "edit")
+    return f"{editor} edited the call"
+
+
 def may_edit(caller: Caller, approval: Approval) -> bool:
     return _is_editor(caller, approval) and not (
-        approval.keyed_by_arguments or approval.is_procedure
+        approval.keyed_by_arguments or approval.is_procedure or approval.changes_policy
     )
 
 
@@ -244,7 +250,7 @@ def _why_not(approval: Approval, by: Caller, now: float, acts_for: Sequence[Call
 def voted(approval: Approval, vote: Vote, edit: Version | None, must_end_at: float) -> Approval:
     """`must_end_at` is the run's last moment, which no stage can outlast."""
     versions = (*approval.versions, edit) if edit else approval.versions
-    if len(versions) > 1 + MAX_EDITS:
+    if sum(not version.reopened_at for version in versions) > 1 + MAX_EDITS:
         raise Conflicting("too_many_edits", f"A call can be edited at most {MAX_EDITS} times.")
     before = approval.progress
     if vote.choice == "approve" and (spent := vote.names & before.used):

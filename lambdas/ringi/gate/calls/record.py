@@ -56,6 +56,8 @@ class Grant(Value):
     reserved: Reservation | None = None
     # The facts that the policy read. The call runs only if its check still gives the same.
     facts: JsonObject = Field(default={}, exclude_if=lambda facts: not facts)
+    # The tenant's version under which the gate judged it. Under any other, it is judged again.
+    policy_version: int = Field(default=0, exclude_if=lambda version: not version)
 
     def rests_on(self, facts: JsonObject) -> bool:
         """Whether each fact that the policy read still has the same value."""
@@ -162,7 +164,8 @@ class CallRecord(Record):
         if not (ruling and self.ruling) or ruling == self.ruling:
             return []
         event = self.event("policy.rejudged", now, None, **ruling.detail)
-        return [event.but(id=f"{event.id}/{moment}")]
+        under = f"-{ruling.policy_version}" if ruling.policy_version else ""
+        return [event.but(id=f"{event.id}/{moment}{under}")]
 
 
 def call_key(ref: CallRef, draft: str = "") -> Key[CallRecord]:

@@ -66,7 +66,8 @@ class Report(Record):
     attempt: Attempt | None = None
     working_ms: int = 0
     findings: Findings | None = None
-    # When the tool last declined to start this approved call, because its breaker was open.
+    # When the tool last declined to start this approved call, because its breaker was open, or
+    # any call, because the tenant had published a newer policy.
     held_at: float = 0
     watch: Watch | None = None
     result: Result | None = None
@@ -90,6 +91,11 @@ class Report(Record):
         """Whether its approved call waits for the breaker, with its approval not yet used."""
         waits = call.held or self.held_at > call.released_at
         return waits and not (self.result or self.watch or self.attempt or call.refusal)
+
+    def is_outdated(self, call: CallRecord, policy_version: int) -> bool:
+        """Whether its call has not begun to use a grant from another version of the policy."""
+        is_unused = not (self.result or self.watch or self.attempt or call.refusal)
+        return bool(call.grant and call.grant.policy_version != policy_version) and is_unused
 
     @property
     def own_claim(self) -> Watch | None:

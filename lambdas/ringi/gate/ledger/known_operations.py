@@ -16,9 +16,16 @@ from ringi.definitions.tools.tool import Effect
 ALL_TENANTS = "_"
 
 # The ways in which a key can differ from those that release 0.1.0 wrote (format 1). The first two
-# are options of `Effect`.
+# are options of `Effect`. The last says that a tenant has rules, which that release would ignore.
 KeyTrait = Literal[
-    "per_caller", "personal", "digest", "returned_version", "filled_defaults", "accepted", "undo"
+    "per_caller",
+    "personal",
+    "digest",
+    "returned_version",
+    "filled_defaults",
+    "accepted",
+    "undo",
+    "published_policy",
 ]
 _OPTIONS: tuple[KeyTrait, ...] = ("per_caller", "personal")
 

@@ -17,9 +17,29 @@ Pausable = Literal["agent", "tool"]
 FENCES = 32
 
 
-class Pause(Record):
+class Fenced(Record):
+    """A record that every claim depends on, and checks through one of its fences."""
+
     table: ClassVar = Table.PAUSES
 
+    def fences(self) -> list["Fence"]:
+        return [self._fence(number) for number in range(FENCES)]
+
+    def fence_for(self, call_id: str) -> "Fence":
+        return self._fence(zlib.crc32(call_id.encode()) % FENCES)
+
+    def _fence(self, number: int) -> "Fence":
+        return Fence(name=f"{self.key().partition}#fence{number}")
+
+    def with_its_fence(self, store: Store, found: Found, call_id: str) -> tuple[Self, "Fence"]:
+        """Both as they were read. The record is never older than the fence."""
+        record, fence = found.latest(self), found.latest(self.fence_for(call_id))
+        # A batch read is not one snapshot, so it may have the fence from after a change, and the
+        # record from before it.
+        return store.latest(self) if fence.moved_for > record.revision else record, fence
+
+
+class Pause(Fenced):
     tenant: str
     kind: Pausable
     name: str
@@ -31,25 +51,19 @@ class Pause(Record):
     def key(self) -> Key[Self]:
         return Key(type(self), partition(self.tenant, "pause", self.kind, self.name))
 
-    def fences(self) -> list["Fence"]:
-        return [Fence(name=f"{self.key().partition}#fence{number}") for number in range(FENCES)]
-
-    def fence_for(self, call_id: str) -> "Fence":
-        return self.fences()[zlib.crc32(call_id.encode()) % FENCES]
-
 
 class Fence(Record):
     table: ClassVar = Table.PAUSES
 
     name: str
-    # The revision of the pause that last moved this fence.
+    # The revision of the record that last moved this fence.
     moved_for: int = 0
 
     def key(self) -> Key[Self]:
         return Key(type(self), self.name)
 
 
-def pause_keys(pauses: Sequence[Pause], call_id: str) -> list[Key[Record]]:
+def pause_keys(pauses: Sequence[Fenced], call_id: str) -> list[Key[Record]]:
     """What to read for `unless_paused`."""
     return [each.key() for pause in pauses for each in (pause, pause.fence_for(call_id))]
 
@@ -60,11 +74,7 @@ def unless_paused(
     """Conditions that fail if one of these is paused before the commit, or None if one is now."""
     conditions = []
     for blank in pauses:
-        pause, fence = found.latest(blank), found.latest(blank.fence_for(call_id))
-        # A batch read is not one snapshot, so it may have the fence from after a pause, and the
-        # pause from before it.
-        if fence.moved_for > pause.revision:
-            pause = store.latest(blank)
+        pause, fence = blank.with_its_fence(store, found, call_id)
         if pause.paused:
             return None
         conditions.append(unchanged(fence))
@@ -72,7 +82,7 @@ def unless_paused(
 
 
 @retry_lost_races
-def move_fences(store: Store, pause: Pause) -> None:
+def move_fences(store: Store, pause: Fenced) -> None:
     """One at a time, because a transaction would need a moment when no claim holds any of them."""
     found = store.read(blank.key() for blank in pause.fences())
     for fence in map(found.latest, pause.fences()):

@@ -11,6 +11,7 @@ from ringi.gate.calls.reports import Repetition
 from ringi.gate.calls.results import NOT_ALLOWED
 from ringi.gate.policy import Circumstances, Denial, Permit, deployed_policy, evaluate, ruling_of
 from ringi.gate.proposals import circumstances_of
+from ringi.gate.published.records import InForce
 from ringi.gate.rulings import Ruling
 from ringi.gate.runs.record import Run
 from ringi.gate.services import CallServices
@@ -29,10 +30,18 @@ class Judge:
     given: Circumstances
 
     @classmethod
-    def of(cls, deployment: CallServices, run: Run, proposal: Proposal, call: CallRef) -> Self:
+    def of(
+        cls,
+        deployment: CallServices,
+        run: Run,
+        proposal: Proposal,
+        call: CallRef,
+        in_force: InForce,
+    ) -> Self:
         tool = deployment.catalog.allowed_tool(run.agent, call.tool)
         procedure = tool if isinstance(tool, Procedure) else None
-        return cls(deployment, run.agent, procedure, circumstances_of(run, proposal, call.index))
+        given = circumstances_of(deployment, run, proposal, call.index, in_force)
+        return cls(deployment, run.agent, procedure, given)
 
     def tool(self, name: str) -> AnyTool | None:
         return self.procedure.step_tool(name) if self.procedure else None

@@ -13,6 +13,8 @@ from ringi.gate.procedures.judging import Judge
 from ringi.gate.procedures.planning import Planning, gather_checks, propose_steps
 from ringi.gate.procedures.progress import Move, move
 from ringi.gate.procedures.records import plan_key
+from ringi.gate.procedures.rejudging import steps_as_judged_now
+from ringi.gate.published.records import InForce
 from ringi.gate.runs.executions import RunServices
 from ringi.gate.runs.record import Run, referenced_run
 
@@ -31,10 +33,11 @@ def pass_gate(
 def _move(deployment: RunServices, reference: str, step: int, receipt: str | None) -> Move:
     tenant, _, run_id = reference.partition("/")
     key, blank = referenced_run(reference), Proposal(tenant=tenant, run_id=run_id, step=step)
-    found = deployment.store.read([key, blank.key()])
-    run, proposal = found.get(key), found.latest(blank)
+    in_force = InForce(tenant=tenant)
+    found = deployment.store.read([key, blank.key(), in_force.key()])
+    run, proposal, in_force = found.get(key), found.latest(blank), found.latest(in_force)
     if run and run.procedure and run.open_step == step:
-        return move(deployment, run, run.procedure, proposal, receipt)
+        return move(deployment, run, run.procedure, proposal, in_force, receipt)
     if not run or run.open_step != step or run.leaving or not proposal.procedures:
         return grants.pass_gate(deployment, reference, step)
 
@@ -44,11 +47,14 @@ def _move(deployment: RunServices, reference: str, step: int, receipt: str | Non
     )
     calls = [call for ref in refs if (call := found.get(call_key(ref))) and _is_open(call, found)]
     if unplanned := [call for call in calls if not found.get(plan_key(call.ref))]:
-        return _plan(deployment, run, proposal, unplanned[0], found, receipt)
+        judge = Judge.of(deployment, run, proposal, unplanned[0].ref, in_force)
+        return _plan(deployment, run, judge, unplanned[0], found, receipt)
     plans = {call.ref: plan for call in calls if (plan := found.get(plan_key(call.ref)))}
     steps = {
-        ref: grants.Steps(plan.findings, plan.required, plan.beside_a_route)
-        for ref, plan in plans.items()
+        call.ref: steps_as_judged_now(
+            Judge.of(deployment, run, proposal, call.ref, in_force), call, plans[call.ref]
+        )
+        for call in calls
     }
     verdict = grants.pass_gate(deployment, reference, step, steps)
     # The calls up to a procedure that has begun were delivered before it.
@@ -59,7 +65,9 @@ def _move(deployment: RunServices, reference: str, step: int, receipt: str | Non
         return verdict if verdict.wait_until else grants.Verdict(granted=granted)
     # Writes run in the order in which they were proposed. The procedure's own function only checks
     # it again.
-    handout = Handout("run", granted[: granted.index(first) + 1], f"{first.id}/run")
+    # Under a newer policy the calls are handed out again, since their tools may have declined them.
+    under = f"/{in_force.version}" if in_force.version else ""
+    handout = Handout("run", granted[: granted.index(first) + 1], f"{first.id}/run{under}")
     if handout.receipt != receipt:
         return handout
     [call] = (each for each in calls if each.ref == first)
@@ -84,14 +92,13 @@ def _is_open(call: CallRecord, found: Found) -> bool:
 def _plan(
     deployment: RunServices,
     run: Run,
-    proposal: Proposal,
+    judge: Judge,
     call: CallRecord,
     found: Found,
     receipt: str | None,
 ) -> Handout | None:
     findings = found.latest(Report(ref=call.ref)).findings
     assert findings
-    judge = Judge.of(deployment, run, proposal, call.ref)
     planning, checked = Planning(deployment, run, call, findings, judge), f"{call.ref.id}/steps/"
     if receipt and receipt.startswith(checked):
         if following := next_to_check(planning, after=int(receipt.removeprefix(checked))):

@@ -27,6 +27,7 @@ from ringi.gate.runs.record import Run
 from ringi.gate.services import CallServices
 from ringi.gate.undos import direct_undo
 from ringi.gate.worker.amounts import OVER_THE_CAP
+from ringi.wire.callers import Caller
 from ringi.wire.procedures import PlannedStep, StepView
 
 # A transaction takes 100 items. Each step is stored with at most two others.
@@ -186,8 +187,9 @@ def gather_checks(planning: Planning) -> None:
         procedure=call.ref,
         on_failure=planning.on_failure,
         findings=planning.findings.but(preview=preview, steps=None),
-        required=_required(planning, to_run),
-        beside_a_route=_required(planning, to_run, with_default=False),
+        required=required_for(deployment, to_run, call.caller),
+        policy_version=planning.judge.given.policy_version,
+        beside_a_route=required_for(deployment, to_run, call.caller, with_default=False),
     )
     # An attempt that died may have stored some of these.
     earlier = deployment.store.read(step.key() for step in steps)
@@ -208,8 +210,12 @@ def _folded_key(planning: Planning, step: StepRecord) -> str | None:
     return canonical_json([step.tool, entity, step.effect_key.rpartition(":")[2]])
 
 
-def _required(
-    planning: Planning, steps: Sequence[StepRecord], *, with_default: bool = True
+def required_for(
+    deployment: CallServices,
+    steps: Sequence[StepRecord],
+    requester: Caller,
+    *,
+    with_default: bool = True,
 ) -> Requirement | None:
     """What all these steps and their undos need. An undo gets the people that its step named."""
     distinct = {
@@ -221,7 +227,7 @@ def _required(
         for required in (step.required, step.undo_required)
         if required and (with_default or not required.is_default)
     }
-    each = [staffed(planning.deployment, *pair, planning.call.caller) for pair in distinct.values()]
+    each = [staffed(deployment, *pair, requester) for pair in distinct.values()]
     return combined(each) if each else None
 
 

@@ -4,7 +4,7 @@ Each move reads one step, and commits on condition that the run is unchanged. Th
 the only call that may claim a key, so a call that the gate has given up on can never run late.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ringi.core.days import day_of
 from ringi.core.errors import Conflicting
@@ -28,7 +28,7 @@ from ringi.gate.ledger.entry import Entry, entry_key
 from ringi.gate.ledger.keys import EffectKey
 from ringi.gate.limits.breakers import Circuit
 from ringi.gate.limits.pauses import tool_pause
-from ringi.gate.policy import Denial, Permit
+from ringi.gate.policy import Denial, Permit, judge
 from ringi.gate.procedures import amounts, renewals, rules
 from ringi.gate.procedures.boundaries import finish
 from ringi.gate.procedures.handouts import Handout
@@ -36,6 +36,7 @@ from ringi.gate.procedures.judging import Judge
 from ringi.gate.procedures.planning import decided, part_of
 from ringi.gate.procedures.records import StepRecord, step_key
 from ringi.gate.procedures.results import fitted, is_done, needs_undoing
+from ringi.gate.published.records import InForce
 from ringi.gate.requirements import Requirement
 from ringi.gate.routes import staffed
 from ringi.gate.run_endings import end_run
@@ -46,7 +47,7 @@ from ringi.gate.undos import announce_undo, follow_undos, undo_of
 from ringi.gate.waiting_runs import awaited_by
 from ringi.gate.worker.admission import PAUSED
 from ringi.gate.worker.amounts import OVER_THE_CAP
-from ringi.wire.codes import RelayedCode
+from ringi.wire.codes import RelayedCode, call_error
 
 # What the state machine does next. None: a change was stored, and the next move follows at once.
 Move = Handout | Verdict | None
@@ -55,7 +56,12 @@ _CANCELLED = denied("run_ended", "The run was cancelled before this step ran.")
 
 
 def move(
-    deployment: RunServices, run: Run, cursor: Cursor, proposal: Proposal, receipt: str | None
+    deployment: RunServices,
+    run: Run,
+    cursor: Cursor,
+    proposal: Proposal,
+    in_force: InForce,
+    receipt: str | None,
 ) -> Move:
     ref = CallRef(
         tenant=run.tenant, run_id=run.id, tool=cursor.tool, step=proposal.step, index=cursor.index
@@ -65,8 +71,8 @@ def move(
             finish(deployment, run, cursor, call)
             return None
     elif step := deployment.store.get(step_key(ref, cursor.number)):
-        judge = Judge.of(deployment, run, proposal, ref)
-        turn = _Turn(deployment, run, cursor, step, judge, receipt)
+        its_judge = Judge.of(deployment, run, proposal, ref, in_force)
+        turn = _Turn(deployment, run, cursor, step, its_judge, receipt)
         return turn.undo() if cursor.undoing else turn.do()
     end_run(deployment, run.key(), "failed", "run_lost", detail="Its steps' records are gone.")
     return Verdict()
@@ -91,8 +97,34 @@ class _Turn:
         if self.step.result:
             return self._record(self._still_true(self.step.result))
         if self.cursor.renewing or rules.needs_new_approval(self.cursor, self.deployment.now()):
-            return renewals.renew(self.deployment, self.run, self.cursor, self.step.procedure)
+            return self._ask_again()
         return self._grant_step()
+
+    def _ask_again(self) -> Move:
+        cursor, procedure = self.cursor, self.step.procedure
+        return renewals.renew(self.deployment, self.run, cursor, procedure, self.judge)
+
+    @property
+    def _policy_version(self) -> int:
+        return self.judge.given.policy_version
+
+    def _was_agreed_under_another_policy(self) -> bool:
+        if self.cursor.approval_id:
+            key = approval_key(self.run.tenant, self.cursor.approval_id)
+            approval = self.deployment.store.get(key)
+            return bool(approval and approval.current.policy_version != self._policy_version)
+        return bool(self.step.ruling and self.step.ruling.policy_version != self._policy_version)
+
+    def _is_now_forbidden(self, procedure: CallRecord | None) -> bool:
+        """Whether a policy that was published after it began denies the procedure's own call."""
+        grant = procedure.grant if procedure else None
+        if not (procedure and grant) or grant.policy_version == self._policy_version:
+            return False
+        report = self.deployment.store.latest(Report(ref=procedure.ref))
+        facts = report.findings.facts if report.findings else {}
+        given, ref = replace(self.judge.given, facts=facts), procedure.ref
+        judged = judge(self.deployment, procedure.agent, ref.tool, procedure.arguments, given)
+        return isinstance(judged, Denial)
 
     def undo(self) -> Move:
         if self.step.undo_begun:
@@ -113,16 +145,21 @@ class _Turn:
     def _grant_step(self) -> Move:
         deployment, step, cursor = self.deployment, self.step, self.cursor
         pause = tool_pause(self.run.tenant, cursor.tool)
-        found = deployment.store.read([call_key(step.ref), pause.key()])
+        own = [call_key(step.procedure)] if self._policy_version else []
+        found = deployment.store.read([call_key(step.ref), pause.key(), *own])
         if not (call := found.get(call_key(step.ref))):
             return self._record(NO_ANSWER)
         if found.latest(pause).paused:
             return self._go_on(rules.given_up(cursor, PAUSED.error))
+        if self._is_now_forbidden(found.get(call_key(step.procedure))):
+            return self._go_on(rules.given_up(cursor, call_error("denied_by_rule")))
         tool, findings = self.judge.tool(step.tool), step.findings
         judged = self.judge(tool, call.arguments, findings.repetition, findings.facts)
         ruling, checked = self.judge.ruling(judged), call.but(ruling=step.ruling)
         rejudged = checked.rejudged(ruling, "final", deployment.now())
         if isinstance(permit := self._permit(judged, step.required), Result):
+            if isinstance(judged, Permit) and self._was_agreed_under_another_policy():
+                return self._ask_again()
             return self._record(permit, self._refused(call, permit), *rejudged)
         if refusal := announce_undo(deployment, call):
             return self._record(refusal, self._refused(call, refusal))
@@ -153,6 +190,7 @@ class _Turn:
     def _grant_for(self, call: CallRecord, findings: Findings, use_by: float | None) -> Grant:
         return Grant(
             use_by=use_by,
+            policy_version=self._policy_version,
             version=findings.effect.version if findings.effect else None,
             approval_id=self.cursor.approval_id,
             approved_digest=call_digest(
@@ -219,6 +257,8 @@ class _Turn:
             return self._record(_CANCELLED, fence, self._refused(call, _CANCELLED), report=report)
         if report.findings and not call.grant:
             return self._grant_undo(call, report.findings)
+        if report.is_outdated(call, self._policy_version):
+            return self._grant_again(call, report)
         if report.is_held(call):
             return self._hold(call, report)
         phase: Phase = "run" if call.grant else "check"
@@ -226,6 +266,23 @@ class _Turn:
         if handout.receipt != self.receipt:
             return handout
         return self._record(NO_ANSWER, fence, self._refused(call, NO_ANSWER), report=report)
+
+    def _grant_again(self, call: CallRecord, report: Report) -> Move:
+        """The tenant has published between this call's grant and its start."""
+        assert call.grant
+        findings = report.findings or Findings()
+        tool = self.deployment.catalog.reachable_tool(call.agent, call.ref.tool)
+        repetition = None if self.cursor.undoing else findings.repetition
+        judged = self.judge(tool, call.arguments, repetition, findings.facts)
+        rejudged = call.rejudged(self.judge.ruling(judged), "final", self.deployment.now())
+        planned = self.step.undo_required if self.cursor.undoing else self.step.required
+        if isinstance(permit := self._permit(judged, planned), Result):
+            refused = self._refused(call, permit)
+            return self._record(permit, unchanged(report), refused, *rejudged, report=report)
+        grant = call.grant.but(policy_version=self._policy_version, facts=permit.facts)
+        return self._go_on(
+            self.cursor, call.but(grant=grant, released_at=report.held_at), *rejudged
+        )
 
     def _halt(self, entry: Entry) -> Move:
         deployment, run = self.deployment, self.run

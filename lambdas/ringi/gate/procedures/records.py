@@ -50,6 +50,8 @@ class Plan(_OfProcedure):
     required: Requirement | None
     # What they add if the procedure has a route of its own, which stands in for `approvers`.
     beside_a_route: Requirement | None = None
+    # The version of the tenant's published policy under which the steps were judged.
+    policy_version: int = 0
 
     def key(self) -> Key[Self]:
         key = plan_key(self.procedure)

@@ -1,7 +1,10 @@
 """Ask for a new approval of a procedure's remaining steps, once its approval has expired.
 
-The request is a call of its own, so it passes the gate as any other call does.
+A newer policy that needs more than was agreed has the same effect. The request is a call of its
+own, so it passes the gate as any other call does.
 """
+
+from dataclasses import replace
 
 from ringi.gate import grants
 from ringi.gate.approvals.comments import joined
@@ -9,7 +12,9 @@ from ringi.gate.calls.record import CallRecord, CallRef, call_key
 from ringi.gate.calls.results import DEFINITION_CHANGED, Result
 from ringi.gate.procedures import rules
 from ringi.gate.procedures.boundaries import under_approval
-from ringi.gate.procedures.records import Plan, plan_key, renewal_ref
+from ringi.gate.procedures.judging import Judge
+from ringi.gate.procedures.records import plan_key, renewal_ref
+from ringi.gate.procedures.rejudging import steps_as_judged_now
 from ringi.gate.runs.procedures import Cursor
 from ringi.gate.runs.record import Run
 from ringi.gate.services import CallServices
@@ -19,7 +24,7 @@ _APPROVED = Result(outcome="ok", message="The remaining steps were approved.")
 
 
 def renew(
-    deployment: CallServices, run: Run, cursor: Cursor, procedure: CallRef
+    deployment: CallServices, run: Run, cursor: Cursor, procedure: CallRef, judge: Judge
 ) -> grants.Verdict | None:
     """The wait for the new approval, or None once the cursor has moved."""
     store = deployment.store
@@ -41,7 +46,8 @@ def renew(
         commented = _with_comment(first, call.grant.comment)
         deployment.commit([run.but(procedure=cursor), call.but(result=_APPROVED), *commented])
     else:
-        remaining = {ref: _remaining(plan, cursor)}
+        steps = steps_as_judged_now(judge, first, plan)
+        remaining = {ref: _remaining(steps, cursor, deployment.now())}
         verdict = grants.pass_gate(deployment, run.reference, ref.step, remaining, only=ref)
         return verdict if verdict.wait_until else None
     return None
@@ -57,8 +63,8 @@ def _with_comment(procedure: CallRecord, comment: str | None) -> list[CallRecord
     return [procedure.but(grant=grant.but(comment=joined([grant.comment, comment])))]
 
 
-def _remaining(plan: Plan, cursor: Cursor) -> grants.Steps:
-    preview = plan.findings.preview
+def _remaining(steps: grants.Steps, cursor: Cursor, now: float) -> grants.Steps:
+    preview = steps.findings.preview
     preview = preview | {"steps": preview["steps"][cursor.number - 1 :]}
     reason = Reason(
         code="procedure_resumed",
@@ -71,6 +77,5 @@ def _remaining(plan: Plan, cursor: Cursor) -> grants.Steps:
             "承認の期限が切れました。残りのステップには、あらためて承認が必要です。"
         ),
     )
-    return grants.Steps(
-        plan.findings.but(preview=preview), plan.required, plan.beside_a_route, (reason,)
-    )
+    reason = reason if rules.needs_new_approval(cursor, now) else grants.POLICY_CHANGED
+    return replace(steps, findings=steps.findings.but(preview=preview), reasons=(reason,))

@@ -30,6 +30,8 @@ class CallSnapshot:
     rate: Rate | None
     # The run began before a restore from backup, which may have undone a rejection.
     restored: bool = False
+    # The version of the tenant's published policy that is in force.
+    policy_version: int = 0
 
     @property
     def paused(self) -> bool:
@@ -65,6 +67,18 @@ def is_approved(call: CallRecord) -> bool:
     An open breaker delays such a call, and denies any other.
     """
     return bool(call.grant and call.grant.approval_id)
+
+
+def must_be_judged_again(tool: AnyTool, snapshot: CallSnapshot) -> bool:
+    """Whether the tenant has published since the gate step granted the call.
+
+    A call that was granted as it was proposed has not waited. A procedure's own function only
+    checks it, and the gate judges each of its steps.
+    """
+    call = snapshot.call
+    by_the_gate_step = bool(call.step_of or (call.grant and call.grant.use_by))
+    is_outdated = snapshot.report.is_outdated(call, snapshot.policy_version)
+    return by_the_gate_step and is_outdated and not isinstance(tool, Procedure)
 
 
 def refusal(snapshot: CallSnapshot, now: float) -> Result | None:

@@ -14,6 +14,7 @@ from ringi.gate.calls.tool_requests import CallRequest
 from ringi.gate.limits.breakers import Circuit
 from ringi.gate.limits.pauses import agent_pause, tool_pause
 from ringi.gate.limits.rates import tool_window
+from ringi.gate.published.records import InForce
 from ringi.gate.runs.record import run_key
 from ringi.gate.services import CallServices
 from ringi.gate.tool_code.failures import CRASHED, TIMED_OUT, Failure
@@ -38,7 +39,7 @@ class Ending:
     ran: bool = False
     # How long that function ran.
     seconds: float = 0
-    # The call goes back to the gate, to wait for the breaker.
+    # The call goes back to the gate, to wait for the breaker or to be judged again.
     held: bool = False
 
 
@@ -57,7 +58,8 @@ def cut_off(tool: AnyTool, failure: Failure, *, ran: bool = False) -> Ending:
 def _read_snapshot(deployment: CallServices, request: CallRequest) -> CallSnapshot | None:
     ref = request.call
     blank_pauses = (agent_pause(ref.tenant, request.agent), tool_pause(ref.tenant, ref.tool))
-    blanks = (Report(ref=ref), Circuit(tenant=ref.tenant, tool=ref.tool), *blank_pauses)
+    in_force = InForce(tenant=ref.tenant)
+    blanks = (Report(ref=ref), Circuit(tenant=ref.tenant, tool=ref.tool), in_force, *blank_pauses)
     keys = [call_key(ref), run_key(ref.tenant, ref.run_id), *(blank.key() for blank in blanks)]
     found = deployment.store.read(keys)
     call, run = found.get(call_key(ref)), found.get(run_key(ref.tenant, ref.run_id))
@@ -78,6 +80,7 @@ def _read_snapshot(deployment: CallServices, request: CallRequest) -> CallSnapsh
         window=window.as_in(deployment.store.read(window.keys())) if rate else window,
         rate=rate,
         restored=deployment.options.is_before_a_restore(run.requested_at),
+        policy_version=found.latest(in_force).version,
     )
 
 
@@ -102,6 +105,9 @@ def begin(
     if report.own_claim and not report.result:
         return snapshot
     if not admission.is_due(snapshot, request.phase):
+        return None
+    if admission.must_be_judged_again(tool, snapshot):
+        deployment.commit([report.but(held_at=now)])
         return None
 
     probe = snapshot.circuit.state(now) == "half_open"

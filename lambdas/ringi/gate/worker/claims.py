@@ -20,6 +20,7 @@ from ringi.gate.ledger.places import Place
 from ringi.gate.ledger.secret import fingerprint
 from ringi.gate.ledger.series import head_after
 from ringi.gate.limits.pauses import pause_keys, unless_paused
+from ringi.gate.published.records import InForce, unless_replaced
 from ringi.gate.services import CallServices
 from ringi.gate.worker import admission
 from ringi.gate.worker.admission import CallSnapshot
@@ -139,12 +140,15 @@ def _new_entry(
 def _commit(
     deployment: CallServices, snapshot: CallSnapshot, place: Place, head: Head, entry: Entry
 ) -> Ending | Claimed:
-    """In one transaction: use the grant, check that the run is live and unpaused, claim the key."""
+    """In one transaction: use the grant and claim the key.
+
+    It requires the run to be live and unpaused, and the policy that granted it to be in force.
+    """
     store, pauses = deployment.store, snapshot.pauses
     name = name_by_idempotency_key(entry)
-    found = store.read(
-        [snapshot.run.key(), snapshot.report.key(), name.key(), *pause_keys(pauses, entry.call_id)]
-    )
+    tenant, grant = snapshot.run.tenant, snapshot.call.grant
+    fenced = pause_keys([*pauses, InForce(tenant=tenant)], entry.call_id)
+    found = store.read([snapshot.run.key(), snapshot.report.key(), name.key(), *fenced])
     if found.latest(snapshot.report).revision != snapshot.report.revision:
         raise NotYet("Another delivery took this call over")
     snapshot = replace(snapshot, run=found.latest(snapshot.run))
@@ -152,11 +156,15 @@ def _commit(
         return Ending()
     if (unpaused := unless_paused(store, found, pauses, entry.call_id)) is None:
         return Ending(result=admission.PAUSED)
+    version = grant.policy_version if grant else 0
+    if not (still_in_force := unless_replaced(store, found, tenant, version, entry.call_id)):
+        return Ending(held=True)
     report = snapshot.report.but(watch=Watch(effect=entry.effect, claim=entry.claim, own=True))
     changes: list[Change] = [
         report,
         unchanged(snapshot.run),
         *unpaused,
+        still_in_force,
         head,
         place.spellings,
         found.latest(name).naming(entry),

@@ -263,9 +263,12 @@ def prompt_key(session: str, turn: int) -> Key[Message]:
     return Key(Message, session, _sort(turn, 0, "prompt"))
 
 
+def reply_key(run: AgentRun, step: int) -> Key[Message]:
+    return Key(Message, run.session, _sort(run.turn, step, "reply"))
+
+
 def read_reply(store: Store, run: AgentRun, step: int) -> Reply | None:
-    key = Key(Message, run.session, _sort(run.turn, step, "reply"))
-    found = store.get(key)
+    found = store.get(reply_key(run, step))
     return found.body if found and isinstance(found.body, Reply) else None
 
 

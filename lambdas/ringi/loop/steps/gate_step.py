@@ -34,7 +34,8 @@ def gate(deployment: ModelServices, position: Position) -> GateResult:
         )
     if verdict.waiting:
         run = AgentRun.of(verdict.waiting)
-        last = max((each.expires_at for each in verdict.approvals if each.is_routed), default=0)
+        prolonged = (each for each in verdict.approvals if each.is_routed or each.versions[1:])
+        last = max((each.expires_at for each in prolonged), default=0)
         if is_about_to_expire(deployment, run, last):
             renew_if_due(deployment, run, read_reply(deployment.store, run, position.step))
     if verdict.wait_until is not None:

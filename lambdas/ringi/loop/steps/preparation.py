@@ -9,6 +9,7 @@ from ringi.core.storage.records import Key
 from ringi.core.storage.store import CapReached, Change, LostRace, retry_lost_races
 from ringi.gate.limits.pauses import agent_pause
 from ringi.gate.proposals import closed_step
+from ringi.gate.published.records import InForce
 from ringi.gate.run_endings import close_after, ending, finish_planned_end, stopped
 from ringi.gate.runs.tree import read_ancestors, read_runs
 from ringi.gate.undos import follow_undos
@@ -61,7 +62,8 @@ def prepare(
 ) -> ModelCall | AgentRun:
     """The call to make, or else the run: it has ended, or has already taken this step."""
     pause = agent_pause(key.tenant, agent_name)
-    found = deployment.store.read([key, pause.key()])
+    in_force = InForce(tenant=key.tenant)
+    found = deployment.store.read([key, pause.key(), in_force.key()])
     run = found.get(key)
     if not run or (run.agent, run.execution) != (agent_name, execution) or step > run.steps + 1:
         raise bad_input("The input names no run of this execution")
@@ -109,7 +111,7 @@ def prepare(
     if deployment.now() >= run.must_end_at:
         return _stop(deployment, run, "timeout", changes)
     if wave := next_wave(turn):
-        run, _, adopted = adopt_wave(deployment, run, wave, turn)
+        run, _, adopted = adopt_wave(deployment, run, wave, turn, found.latest(in_force))
         deployment.commit([*changes, *adopted])
         return run
     if blocked := guardrails.prompt_is_blocked(deployment, turn):

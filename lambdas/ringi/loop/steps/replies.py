@@ -1,6 +1,7 @@
 """Store a reply as the run's next step. It comes from the model, or is the next wave of a plan."""
 
 from ringi.core.storage.store import Change
+from ringi.gate.published.records import InForce
 from ringi.gate.run_endings import ending, stopped
 from ringi.gate.runs.executions import RunServices
 from ringi.loop.agent_run import AgentRun
@@ -20,7 +21,12 @@ _INVALID_TWICE = "The model's plan was invalid, and so was the one that it sent 
 
 
 def adopt_reply(
-    deployment: RunServices, run: AgentRun, answer: ModelReply, model_id: str, history: History
+    deployment: RunServices,
+    run: AgentRun,
+    answer: ModelReply,
+    model_id: str,
+    history: History,
+    in_force: InForce,
 ) -> Adopted:
     turns = history.turns
     run = run.but(steps=run.steps + 1, attempts=0, bedrock_failures=0, throttles=0)
@@ -33,7 +39,7 @@ def adopt_reply(
         output=answer.output,
         plan_turned_down=was_turned_down(turns[-1]),
     )
-    proposed = propose_uses(deployment, run, answer.uses, history, reply)
+    proposed = propose_uses(deployment, run, answer.uses, history, reply, in_force)
     if not answer.uses and _cites(deployment, run):
         reply = reply.but(citations=citations.checked(answer.text, turns, run.agent))
     unfounded = reply.citations and reply.citations.unfounded
@@ -50,11 +56,11 @@ def adopt_reply(
 
 
 def adopt_wave(
-    deployment: RunServices, run: AgentRun, wave: list[Assignment], turn: Turn
+    deployment: RunServices, run: AgentRun, wave: list[Assignment], turn: Turn, in_force: InForce
 ) -> Adopted:
     run = run.but(steps=run.steps + 1, attempts=0, bedrock_failures=0, throttles=0)
     reply = Reply(model_id="", text="")
-    proposed = propose_wave(deployment, run, wave, turn, reply)
+    proposed = propose_wave(deployment, run, wave, turn, reply, in_force)
     return _adopt(deployment, run, reply, proposed, None, hopeless=False)
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from ringi.core.spans import Span, elapsed_ms
 from ringi.core.storage.records import Key
 from ringi.core.storage.store import Change, outlast_contention
+from ringi.gate.published.records import InForce
 from ringi.gate.run_endings import ending, stopped
 from ringi.loop import spend
 from ringi.loop.agent_run import AgentRun
@@ -98,7 +99,9 @@ def _store(deployment: ModelServices, answered: _Answered) -> Taken:
     """The reply is paid for, and exists only here. If this gave up, it would be bought again."""
     # Read the run again first, in case the session was erased while the model wrote. Relying on the
     # commit to fail would be too late, because a long reply is uploaded to S3 before it.
-    run = deployment.store.latest(answered.call.run)
+    run, in_force = answered.call.run, InForce(tenant=answered.call.run.tenant)
+    found = deployment.store.read([run.key(), in_force.key()])
+    run, in_force = found.latest(run), found.latest(in_force)
     if run.ended:
         erase_live_text(deployment.store, run.tenant, run.id)
     run, changes = _settle(deployment, answered, run)
@@ -108,7 +111,7 @@ def _store(deployment: ModelServices, answered: _Answered) -> Taken:
         outcome: list[Change] = [run]
     elif isinstance(answer, ModelReply):
         run, reply, outcome = adopt_reply(
-            deployment, run, answer, answered.span.target, answered.call.history
+            deployment, run, answer, answered.span.target, answered.call.history, in_force
         )
     elif again := recovery.another_try(
         run, answer, answered.span.attempt, answered.call.history.turns, deployment.options

@@ -16,6 +16,7 @@ from ringi.definitions.tools.tool import MAX_ENTITY_LENGTH, AnyTool
 from ringi.gate.calls.results import NOT_ALLOWED, OUT_OF_TIME, Result, denied, errored
 from ringi.gate.policy import Denial, Permit
 from ringi.gate.proposals import MAX_CALLS_PER_STEP, Draft
+from ringi.gate.published.records import InForce
 from ringi.gate.runs.record import MAX_RUNS_BELOW
 from ringi.gate.runs.tree import read_ancestors
 from ringi.gate.services import CallServices
@@ -63,18 +64,24 @@ def propose_uses(
     uses: tuple[ToolUse, ...],
     history: History,
     reply: Reply,
+    in_force: InForce,
 ) -> Proposed:
     """`run` already counts this step and its time, but not these calls."""
-    return _propose(deployment, run, [(use, None) for use in uses], history, reply)
+    return _propose(deployment, run, [(use, None) for use in uses], history, reply, in_force)
 
 
 def propose_wave(
-    deployment: CallServices, run: AgentRun, wave: list[Assignment], turn: Turn, reply: Reply
+    deployment: CallServices,
+    run: AgentRun,
+    wave: list[Assignment],
+    turn: Turn,
+    reply: Reply,
+    in_force: InForce,
 ) -> Proposed:
     """A plan's steps are judged as if the model had asked for each."""
     uses = [ToolUse("", delegate_name(each.step.agent), {"task": each.step.task}) for each in wave]
     return _propose(
-        deployment, run, list(zip(uses, wave, strict=True)), History(turns=[turn]), reply
+        deployment, run, list(zip(uses, wave, strict=True)), History(turns=[turn]), reply, in_force
     )
 
 
@@ -84,6 +91,7 @@ def _propose(
     uses: Sequence[tuple[ToolUse, Assignment | None]],
     history: History,
     reply: Reply,
+    in_force: InForce,
 ) -> Proposed:
     prompt, sources = history.turns[-1].prompt, Sources(deployment, run, history)
     agent, proposed = deployment.catalog.agents[run.agent], Proposed()
@@ -92,6 +100,7 @@ def _propose(
         deployment,
         run,
         run.steps,
+        in_force,
         reason=reply.text,
         attributes=prompt.attributes,
         untrusted_sources=run.untrusted_sources,

@@ -3,6 +3,7 @@
 import uuid
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 from ringi.core.audit_events import keyed_digest
 from ringi.core.errors import OutOfService, ToolError
@@ -19,6 +20,7 @@ from ringi.gate.limits.pauses import agent_pause
 from ringi.gate.limits.rates import start_window
 from ringi.gate.policy import OUTSIDE_CALLER, Denial
 from ringi.gate.proposals import Draft
+from ringi.gate.published.records import InForce
 from ringi.gate.run_endings import ending
 from ringi.gate.undos import Undo
 from ringi.loop.agent_run import AgentRun, agent_run_key
@@ -91,6 +93,17 @@ def make_undo(
     return Made(made.run, attached=made.attached)
 
 
+def make_publication(
+    deployment: GateServices, caller: Caller, request: ToolboxCall, idempotency_key: str | None
+) -> Made:
+    """Like `make_call`, for the call that publishes a policy. Only a person in person makes it."""
+    run = _new_run(deployment, caller, request, idempotency_key).but(untrusted_sources=())
+    [tool] = deployment.catalog.agents[request.toolbox].tools
+    made = _store(deployment, run, request, tool, "")
+    start.start_execution(deployment, made.run, is_found_again=True)
+    return Made(made.run, attached=made.attached)
+
+
 def _new_run(
     deployment: GateServices,
     caller: Caller,
@@ -137,13 +150,16 @@ def _store(
     undo: Undo | None = None,
 ) -> Made:
     prompt = Prompt(text=masked(request.reason or ""), at=run.created_at)
-    call, proposed = _proposed(deployment, run, request, tool, prompt.text, undo)
+    propose = partial(_proposed, deployment, run, request, tool, prompt.text, undo)
+    # The keys to read depend on the call, so it is first judged without the tenant's own set.
+    in_force = InForce(tenant=run.tenant)
+    call, proposed = propose(in_force)
     call = call.but(tool_use_id=occasion)
     session = Session(tenant=run.tenant, user=run.caller.user, agent=run.agent, id=run.session_id)
     pause, window = agent_pause(run.tenant, run.agent), start_window(run.caller, run.agent)
     intent = intent_of(run.caller, run.agent, _as_if_allowed(call, tool))
     keyed = intent_of_key(run.tenant, run.id)
-    wanted: list[Record | None] = [run, session, pause, keyed, intent, *window.parts]
+    wanted: list[Record | None] = [run, session, pause, keyed, intent, in_force, *window.parts]
     found = deployment.store.read(record.key() for record in wanted if record)
 
     if stored := found.get(run.key()):
@@ -170,6 +186,9 @@ def _store(
         raise OutOfService(
             "paused", f"An operator has paused {'' if undo else 'the toolbox '}{run.agent}."
         )
+    if (in_force := found.latest(in_force)).version:
+        call, proposed = propose(in_force)
+        call = call.but(tool_use_id=occasion)
     reply = Reply(
         model_id="",
         text="",
@@ -213,10 +232,13 @@ def _proposed(
     tool: AnyTool,
     reason: str,
     undo: Undo | None,
+    in_force: InForce,
 ) -> tuple[ProposedCall, list[Change]]:
     # An approver reads the reason for an undo as the request itself, not as a model's words.
     said = "" if undo else reason
-    draft = Draft(deployment, run, 1, reason=said, untrusted_sources=run.untrusted_sources)
+    draft = Draft(
+        deployment, run, 1, in_force, reason=said, untrusted_sources=run.untrusted_sources
+    )
     call = ProposedCall(ref=draft.ref(tool.name, 0), tool_use_id="", arguments=request.arguments)
     judged = draft.judge(call.ref, call.arguments)
     if isinstance(judged, Denial):

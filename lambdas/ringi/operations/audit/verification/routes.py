@@ -15,6 +15,8 @@ from ringi.wire.values import JsonObject
 
 # An approval's id, and then how many votes it had once the event had happened.
 _EVENT_ID = re.compile(r"(.+)/([0-9]{1,6})/approval\.[a-z_]+")
+# Among the events with one number, an edit comes first, and a repeated request comes last.
+_PLACES = {"approval.edited": 0, "approval.requested": 2}
 
 
 class BrokenRoute(Exception):
@@ -30,7 +32,7 @@ def routes_in(documents: Iterable[JsonObject]) -> Iterator[list[JsonObject]]:
     If retention has removed the request, nothing says who asked, and the approval is left out.
     """
     numbered = [
-        (match[1], int(match[2]), each.get("type") != "approval.edited", each)
+        (match[1], int(match[2]), _PLACES.get(str(each.get("type")), 1), each)
         for each in documents
         if (match := _EVENT_ID.fullmatch(str(each.get("id"))))
     ]

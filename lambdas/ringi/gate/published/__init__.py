@@ -1,0 +1,1 @@
+"""The Cedar set that a tenant publishes with no deployment: its versions, and how they change."""

@@ -1,0 +1,148 @@
+"""The toolbox through which a tenant publishes. Every deployment has it.
+
+Publishing is an ordinary write, so its approval, its place in the inbox and its audit trail are the
+gate's own. The proposer is the requester, and so a second member has to approve.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from ringi.core.audit_events import event_of_no_run
+from ringi.core.errors import DefinitionError, Invalid, PreconditionFailed, ToolError
+from ringi.core.identity import POLICY_ADMINS, is_policy_admin
+from ringi.core.storage.store import retry_lost_races
+from ringi.definitions.agents import Agent, all_tools
+from ringi.definitions.catalog import POLICY_TOOLBOX
+from ringi.definitions.policy import Policy
+from ringi.definitions.toolboxes import Toolbox
+from ringi.definitions.tools.tool import Call, Checked, Effect, tool
+from ringi.gate.ledger.known_operations import KnownOperations
+from ringi.gate.limits.pauses import move_fences
+from ringi.gate.published.records import InForce, PublishedVersion, read_version
+from ringi.gate.published.sets import validated
+from ringi.gate.services import CallServices
+from ringi.wire.codes import call_error
+from ringi.wire.text import Text
+
+# The name of the tool, and of its operation.
+PUBLISH = "ringi_publish_policy"
+
+_REPLACED = Text(
+    en="Another version was published first. Propose the change again.",
+    ja="先に別のバージョンが公開されました。あらためて申請してください。",
+)
+_LABELS = {
+    "replaces": Text(en="Version replaced", ja="置き換えるバージョン"),
+    "restores": Text(en="Version restored", ja="復元するバージョン"),
+    "digest": Text(en="Digest of the new text", ja="新しい内容のダイジェスト"),
+}
+
+
+def with_publishing(
+    agents: Mapping[str, Agent], deployment: Callable[[], CallServices]
+) -> dict[str, Agent]:
+    """`deployment` is called only when the tool runs, since its catalog holds this toolbox."""
+    tools = all_tools(agents.values())
+    names = {*agents, *(each.name for each in tools)}
+    names.update(each.effect.operation for each in tools if each.effect)
+    if taken := sorted(names & {POLICY_TOOLBOX, PUBLISH}):
+        raise DefinitionError(f"Ringi publishes policies as {taken[0]!r}. Choose another name.")
+
+    @tool(
+        effect=Effect(
+            operation=PUBLISH,
+            entity=lambda args: "policy",
+            repeatable=True,
+            lookup=lambda args, call: _confirmed(deployment(), args.replaces + 1, call),
+        ),
+        check=lambda args, call: _check(deployment(), args, call),
+        approver_group=POLICY_ADMINS,
+        summary=_summary,
+        labels=_LABELS,
+    )
+    def ringi_publish_policy(text: str, replaces: int, restores: int | None, call: Call) -> int:
+        """Put a Cedar set in force for the caller's tenant, and return its version."""
+        version = PublishedVersion(
+            tenant=call.caller.tenant, number=replaces + 1, text=text, restores=restores
+        )
+        _store(deployment(), version, call)
+        _confirmed(deployment(), version.number, call)
+        return version.number
+
+    # Slack cannot show the diff, so its message only links to the console.
+    policy = Policy(approval_required=[PUBLISH], keep_out_of_slack=[PUBLISH])
+    toolbox = Toolbox(POLICY_TOOLBOX, [ringi_publish_policy], policy, groups=[POLICY_ADMINS])
+    return {**agents, POLICY_TOOLBOX: toolbox}
+
+
+def _summary(args: Any, preview: Mapping[str, Any]) -> Text:
+    number = args.replaces + 1
+    if args.restores is None:
+        return Text(
+            en=f"Publish version {number} of the policy",
+            ja=f"ポリシーのバージョン {number} を公開",
+        )
+    return Text(
+        en=f"Roll the policy back to version {args.restores}, as version {number}",
+        ja=f"ポリシーをバージョン {args.restores} の内容に戻す（バージョン {number}）",
+    )
+
+
+def _check(deployment: CallServices, args: Any, call: Call) -> Checked:
+    """It runs again after the approval, when a deployment may have changed the tools."""
+    if not is_policy_admin(call.caller):
+        raise ToolError(call_error("not_permitted"), f"Only {POLICY_ADMINS} may publish.")
+    if deployment.store.latest(InForce(tenant=call.caller.tenant)).version != args.replaces:
+        raise PreconditionFailed(call_error("stale"), _REPLACED)
+    try:
+        rules = validated(deployment.catalog, args.text)
+    except Invalid as refusal:
+        raise ToolError(call_error("definition_changed"), refusal.detail) from None
+    preview = {"replaces": args.replaces} | ({"digest": rules.digest} if rules else {})
+    return Checked(version=args.replaces, preview=preview)
+
+
+def _store(deployment: CallServices, version: PublishedVersion, call: Call) -> None:
+    rules, now = validated(deployment.catalog, version.text), deployment.now()
+    number, digest = version.number, rules.digest if rules else None
+    _bar_releases_that_ignore_it(deployment)
+    before = deployment.store.latest(InForce(tenant=version.tenant))
+    if before.version != number - 1:
+        raise ToolError(call_error("stale"), _REPLACED, certain=True)
+    groups = tuple(sorted(rules.groups)) if rules else ()
+    event = event_of_no_run(
+        "policy.published",
+        call.caller,
+        now,
+        "policy",
+        f"policy/{number}/{call.run_id}",
+        version=number,
+        published=digest,
+        restores=version.restores,
+        run=call.run_id,
+    )
+    stored = version.but(
+        digest=digest, published_at=now, run_id=call.run_id, claim=call.idempotency_key
+    )
+    deployment.commit([stored, before.but(version=number, digest=digest, groups=groups), event])
+
+
+@retry_lost_races
+def _bar_releases_that_ignore_it(deployment: CallServices) -> None:
+    """Release 0.1.0 would run without the tenant's rules. This makes its deployment stop."""
+    known = deployment.store.latest(KnownOperations())
+    if known.rolling_back:
+        message = "An earlier release is being deployed, so nothing was published."
+        raise ToolError(call_error("definition_changed"), message, certain=True)
+    if (changed := known.storing(PUBLISH, ["published_policy"], None)) != known:
+        deployment.commit([changed])
+
+
+def _confirmed(deployment: CallServices, number: int, call: Call) -> int | None:
+    """If this call stored the version, fence off older claims. After a crash, the lookup does."""
+    store, tenant = deployment.store, call.caller.tenant
+    stored = read_version(store, tenant, number)
+    if not stored or stored.claim != call.idempotency_key:
+        return None
+    move_fences(store, store.latest(InForce(tenant=tenant)))
+    return number
