@@ -67,7 +67,8 @@ def test_it_takes_a_pool_a_vpc_a_key_and_requirements(cdk, make):
     tool = assembly.at("Ringi/Runtime/Tool-parse/Function")
     assert tool.properties["FunctionName"] == "desk-prod-tool-parse"
     inside = {each.name for each in assembly.python_functions() if "VpcConfig" in each.properties}
-    assert inside == {tool.name, *(f"desk-prod-tool-ringi_doctor_{k}" for k in ("read", "write"))}
+    own = ("doctor_read", "doctor_write", "publish_policy")
+    assert inside == {tool.name, *(f"desk-prod-tool-ringi_{name}" for name in own)}
     its_role = assembly.role_of(tool)
     assert {"kms:Decrypt", "ec2:CreateNetworkInterface"} <= assembly.rights(its_role).actions
     # AWS's policy for a VPC would let it write to any log group, and create its own again.

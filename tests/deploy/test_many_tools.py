@@ -61,7 +61,7 @@ def largest(cdk, new_app, tmp_path_factory):
 
 def tool_functions(assembly):
     functions = (each for each in assembly.python_functions() if "/Tool-" in each.path)
-    return [each for each in functions if "ringi_doctor" not in each.path]
+    return [each for each in functions if "Tool-ringi_" not in each.path]
 
 
 def test_200_tools_fit_cloudformations_quotas_with_room_to_spare(largest):

@@ -33,7 +33,7 @@ def what_if(
     as_json: AsJson = False,
 ) -> None:
     """List the past calls whose verdict this set would change. It runs no tool."""
-    from ringi.wire.policies import WhatIfView
+    from ringi.wire.policies import WhatIfView, joined
     from ringi_cli.audit.exports import boundary
     from ringi_cli.views import policies
 
@@ -41,7 +41,7 @@ def what_if(
     api, result = target.connect(account, stage, default=ADMIN), WhatIfView()
     while True:
         page = api.send("POST", "/v1/policy/what-if", body | {"cursor": result.next})
-        if not (result := result.followed_by(WhatIfView.model_validate(page))).next:
+        if not (result := joined(result, WhatIfView.model_validate(page))).next:
             break
     if as_json:
         output.print_json(result.model_dump(mode="json", exclude={"next"}))

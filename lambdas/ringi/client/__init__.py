@@ -19,6 +19,7 @@ from ringi.wire.events import RunEvent as Event
 from ringi.wire.inbox import BatchChoice, DecisionResult, InboxView
 from ringi.wire.policies import PolicyVersionView as PolicyVersion
 from ringi.wire.policies import WhatIfView as WhatIf
+from ringi.wire.policies import joined
 from ringi.wire.runs import RunView as Run
 from ringi.wire.settlements import SettlementView
 
@@ -238,7 +239,7 @@ class Client:
         body, result = {"text": text, "since": since.isoformat()}, WhatIf()
         while True:
             page = self._api.send("POST", "/v1/policy/what-if", body | {"cursor": result.next})
-            if not (result := result.followed_by(WhatIf.model_validate(page))).next:
+            if not (result := joined(result, WhatIf.model_validate(page))).next:
                 return result
 
     def deputies(self) -> list[Deputy]:

@@ -48,7 +48,7 @@ from ringi.wire.approvals import ApprovalView, Choice
 from ringi.wire.callers import Caller
 from ringi.wire.deputies import DeputyView
 from ringi.wire.inbox import BatchChoice, DecisionResult
-from ringi.wire.policies import PolicyVersionView, WhatIfView
+from ringi.wire.policies import PolicyVersionView, WhatIfView, joined
 from ringi.wire.procedures import ProcedureView
 from ringi.wire.runs import RunView
 from ringi.wire.settlements import SettlementView
@@ -161,7 +161,7 @@ class Sandbox:
         """The calls so far whose verdict this set would change."""
         start, result = since.timestamp() if since else 0, WhatIfView()
         while True:
-            result = result.followed_by(what_if(self._deployment, by, text, start, result.next))
+            result = joined(result, what_if(self._deployment, by, text, start, result.next))
             if not result.next:
                 return result
 

@@ -1,7 +1,7 @@
 """A tenant's published policy, and what a proposed one would change, as a client is shown them."""
 
 from datetime import datetime
-from typing import Literal, Self
+from typing import Literal
 
 from pydantic import BaseModel, Field
 
@@ -57,11 +57,13 @@ class WhatIfView(ResponseBody):
     changes: list[ChangedCall] = Field(default=[], description="Newest first.")
     next: str | None = Field(default=None, description="Send it as `cursor` for older calls.")
 
-    def followed_by(self, page: Self) -> Self:
-        return type(self)(
-            replayed=self.replayed + page.replayed,
-            gone=self.gone + page.gone,
-            undecided=self.undecided + page.undecided,
-            changes=[*self.changes, *page.changes],
-            next=page.next,
-        )
+
+def joined(newer: WhatIfView, older: WhatIfView) -> WhatIfView:
+    """Two pages of one answer."""
+    return WhatIfView(
+        replayed=newer.replayed + older.replayed,
+        gone=newer.gone + older.gone,
+        undecided=newer.undecided + older.undecided,
+        changes=[*newer.changes, *older.changes],
+        next=older.next,
+    )

@@ -10,6 +10,7 @@ from pydantic import Field
 
 from ringi.core.storage.records import Key, Record, Table, partition
 from ringi.core.values import digest
+from ringi.definitions.catalog import POLICY_TOOLBOX
 from ringi.gate.calls.results import Result
 from ringi.gate.ledger.done_effects import latest_done
 from ringi.gate.services import CallServices
@@ -60,8 +61,9 @@ def as_a_retry(
     """The intent as it stands once an identical call has got its run. None if that call is new."""
     if run.ended_at is None:
         return intent
-    # An undo that has ended may be asked for again at once. Its key stops a second one.
-    if run.undoes or deployment.now() > run.ended_at + REMEMBERED_SECONDS:
+    # An undo or a policy may be asked for again at once. Its key stops a second effect.
+    is_keyed = run.undoes or run.agent == POLICY_TOOLBOX
+    if is_keyed or deployment.now() > run.ended_at + REMEMBERED_SECONDS:
         return None
     if not (turn := read_turn(deployment.store, run)):
         return None

@@ -27,7 +27,7 @@ from ringi.gate.services import CallServices
 from ringi.loop.agent_run import AgentRun
 from ringi.operations.policies.past_calls import PastCall, read_past_calls
 from ringi.wire.callers import Caller
-from ringi.wire.policies import ChangedCall, VerdictView, WhatIfView
+from ringi.wire.policies import ChangedCall, VerdictView, WhatIfView, joined
 from ringi.wire.values import JsonObject
 
 if TYPE_CHECKING:
@@ -64,7 +64,7 @@ def what_if(
             down_to=position(max(0, since)),
         )
         calls, gone = read_past_calls(store, page.records)
-        result = result.followed_by(comparison.of(calls, gone, page.cursor))
+        result = joined(result, comparison.of(calls, gone, page.cursor))
         if not result.next or len(result.changes) >= PAGE_CHANGES or time.monotonic() > until:
             break
     # The answer shows other people's arguments, so the trail says who asked for it.
