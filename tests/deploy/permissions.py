@@ -132,7 +132,9 @@ def of_states(states):
         if "ItemProcessor" in state:
             yield from of_states(state["ItemProcessor"]["States"])
         elif state["Type"] == "Task" and ":lambda:invoke" in state["Resource"]:
-            yield Need("lambda:InvokeFunction", function_arn(state["Arguments"]["FunctionName"]))
+            # A name that is worked out is that of a tool, which the machine's first Map names too.
+            if not (name := state["Arguments"]["FunctionName"]).startswith("{%"):
+                yield Need("lambda:InvokeFunction", function_arn(name))
         elif state["Type"] == "Task":
             assert ":states:startExecution.sync" in state["Resource"], state
             child = state["Arguments"]["StateMachineArn"]

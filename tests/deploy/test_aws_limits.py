@@ -80,8 +80,8 @@ def test_each_event_pattern_fits_in_2_kb_with_many_agents(cdk, new_app, tmp_path
     patterns = [rule.properties.get("EventPattern", {}) for rule in rules]
     assert max(map(size, patterns)) <= 2048
     watched = [arn for p in patterns for arn in p.get("detail", {}).get("stateMachineArn", ())]
-    # The doctor's toolbox has a state machine too.
-    assert len(set(watched)) == len(agents) + 1
+    # The toolboxes of the doctor and of publishing have state machines too.
+    assert len(set(watched)) == len(agents) + 2
 
 
 def called_functions(value):
@@ -99,6 +99,8 @@ def test_a_state_machine_may_invoke_each_function_that_it_names_and_is_created_a
         policy = assembly.at(machine.path.replace("/Resource", "/Role/DefaultPolicy"))
         assert policy.id in machine.raw["DependsOn"]
         names = set(called_functions(json.loads(assembly.definition_of(machine))))
+        # A name that is worked out is that of a tool, which the machine's first Map names too.
+        names = {name for name in names if not name.startswith("{%")}
         assert len(names) >= 3
         for name in names:
             assert "lambda:InvokeFunction" in assembly.rights(role).on(arns[name])

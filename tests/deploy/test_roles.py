@@ -90,7 +90,9 @@ def test_no_role_may_update_or_delete_an_audit_event_or_a_ledger_entry(assembly)
 def test_no_tool_may_touch_a_transcript_or_a_decision(assembly):
     for name, rights in tools(assembly).items():
         assert on_data(assembly, rights, Table.CONVERSATIONS) == set(), name
-        assert on_data(assembly, rights, Table.APPROVALS) == set(), name
+        # The tool that publishes keeps its versions in this table too.
+        kind = "approval" if name == "ringi_publish_policy" else None
+        assert on_data(assembly, rights, Table.APPROVALS, kind) == set(), name
 
 
 def test_the_mcp_function_decides_no_approval_and_invokes_only_reads(prod):
@@ -121,8 +123,19 @@ def test_no_tool_may_write_its_own_grant_a_run_or_a_pause(assembly):
     for name, rights in tools(assembly).items():
         assert "dynamodb:BatchGetItem" in on_data(assembly, rights, Table.CALLS, tool_scope(name))
         for table in (Table.CALLS, Table.RUNS, Table.PAUSES):
-            for kind in (None, tool_scope(name)):
+            kinds = ("run", "pause") if name == "ringi_publish_policy" else (None,)
+            for kind in (*kinds, tool_scope(name)):
                 assert on_data(assembly, rights, table, kind) <= READS | {"s3:GetObject"}
+
+
+def test_of_the_tools_only_the_one_that_publishes_may_store_a_policy(assembly):
+    for table in (Table.APPROVALS, Table.PAUSES):
+        writers = [
+            name
+            for name, rights in tools(assembly).items()
+            if "dynamodb:PutItem" in on_data(assembly, rights, table, "policy")
+        ]
+        assert writers == ["ringi_publish_policy"]
 
 
 def test_no_tool_may_touch_another_tools_records(assembly):

@@ -5,6 +5,7 @@ gate's own. The proposer is the requester, and so a second member has to approve
 """
 
 from collections.abc import Callable, Mapping
+from datetime import timedelta
 from typing import Any
 
 from ringi.core.audit_events import event_of_no_run
@@ -57,6 +58,8 @@ def with_publishing(
         ),
         check=lambda args, call: _check(deployment(), args, call),
         approver_group=POLICY_ADMINS,
+        # It validates the whole set, and then moves each fence in a request of its own.
+        timeout=timedelta(minutes=2),
         summary=_summary,
         labels=_LABELS,
     )
