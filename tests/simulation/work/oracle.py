@@ -12,7 +12,7 @@ from tests.simulation.work.procedure_oracle import ProcedureOracle
 class WorkOracle(Oracle):
     marks = (
         *Oracle.marks,
-        *("revision", "undo", "undo_runs", "due_at", "runs_to_wake", "contradiction", "acceptance"),
+        *("revision", "undo", "due_at", "runs_to_wake", "contradiction", "acceptance"),
     )
 
     def __init__(self, world):
