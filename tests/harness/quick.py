@@ -14,6 +14,7 @@ LEFT_OUT = (
     "tests/backends/",
     "tests/campaign/",
     "tests/cli/test_demo.py",
+    "tests/deploy/test_rights_in_use.py",
     "tests/deploy/test_settings.py::test_the_app_ends_with_the_message",
     "tests/install/",
     "tests/local/test_local_model.py",
