@@ -18,6 +18,7 @@ from ringi_cli.commands import (
     demo,
     deputies,
     doctor,
+    effect_report,
     effects,
     evals,
     mcp,
@@ -31,6 +32,7 @@ from ringi_cli.commands import (
     stack,
     toolboxes,
     trace,
+    usage,
     users,
 )
 from ringi_cli.errors import CommandError
@@ -52,12 +54,14 @@ app.command()(mcp.mcp)
 app.command()(projects.init)
 app.command()(projects.pin)
 app.command()(doctor.doctor)
+app.command()(usage.usage)
 app.command("eval")(evals.evaluate)
 app.add_typer(runs.app, name="runs")
 app.add_typer(sessions.app, name="sessions")
 app.add_typer(memories.app, name="memories")
 app.add_typer(approvals.app, name="approvals")
 app.add_typer(deputies.app, name="deputies")
+effects.app.command()(effect_report.report)
 app.add_typer(effects.app, name="effects")
 app.add_typer(procedures.app, name="procedures")
 app.add_typer(published_policy.app, name="policy")

@@ -123,10 +123,12 @@ class Sealer(Construct):
             tool.role.add_to_policy(_no_operator_events(audit.table_arn))
 
     def serve(self, api: Function) -> None:
-        """Let the API ask for export pages, and read the public key."""
+        """Let the API ask for export pages, and read the seals and the public key."""
         api.function.add_environment(SEALS_VARIABLE, self.wiring.model_dump_json())
         api.allow(["lambda:InvokeFunction"], [self.handler.function.function_arn])
         api.allow(["kms:GetPublicKey"], [self.seals.key.key_arn])
+        api.allow(["s3:ListBucketVersions"], [self.seals.bucket.bucket_arn])
+        api.allow(["s3:GetObjectVersion"], [self.seals.bucket.arn_for_objects("*")])
 
 
 def _no_operator_events(table_arn: str) -> iam.PolicyStatement:

@@ -14,6 +14,7 @@ from ringi.core.settings import NOTIFICATIONS_VARIABLE, NotificationWiring
 from ringi.core.storage.records import Table
 from ringi.operations.notifications.messages import HEADLINES, SOURCE, TYPES
 from ringi.operations.slack.updates import WATCHED
+from ringi.operations.usage.stream import COUNTED
 from ringi_cdk import rights
 from ringi_cdk.runtime import Runtime
 from ringi_cdk.settings import Settings
@@ -125,7 +126,7 @@ class Notifier(Construct):
 
         audit = storage.tables[Table.AUDIT]
         storage.grant_stream(notifier.role, Table.AUDIT)
-        kinds = dict.fromkeys([*TYPES, *(WATCHED if slack_updates else ())])
+        kinds = dict.fromkeys([*TYPES, *COUNTED, *(WATCHED if slack_updates else ())])
         # An event's id ends with its type.
         wanted = {"Keys": {"sk": {"S": [{"suffix": f"/{kind}"} for kind in kinds]}}}
         notifier.function.add_event_source_mapping(

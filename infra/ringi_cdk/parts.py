@@ -11,6 +11,7 @@ from aws_cdk import aws_ssm as ssm
 from constructs import Construct
 
 from ringi.core.settings import Address, address_parameter
+from ringi.core.storage.records import Table
 from ringi_cdk.agentcore import AgentCoreStack
 from ringi_cdk.agentcore_access import AgentCoreAccess
 from ringi_cdk.api import Api
@@ -99,6 +100,8 @@ class Service:
         sealer = Sealer(scope, "Sealer", runtime=runtime, storage=storage, seals=data.seals)
         sealer.serve(self.api.handler)
         sealer.serve(self.console.handler)
+        # The report of effects checks signatures, with that layer's `cryptography`.
+        self.api.handler.function.add_layers(runtime.bundle.layer_of("web"))
         url = self.console.url
         self.mcp_urls: dict[str, str] = {}
         if has_toolboxes(runtime):
@@ -139,6 +142,8 @@ class Service:
             client_id=users.client.user_pool_client_id,
             model_id=settings.model_id,
             state_machines={name: runtime.wiring.machine_arn(name) for name in runtime.askable},
+            usage_table=runtime.wiring.tables[Table.RUNS],
+            utc_offset_hours=settings.utc_offset_hours,
         )
         # How the `ringi` command finds a deployment, whatever its stacks are called.
         ssm.StringParameter(

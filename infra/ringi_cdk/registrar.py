@@ -9,6 +9,7 @@ from ringi.core.settings import WIRING_VARIABLE, Wiring
 from ringi.core.storage.records import Table
 from ringi.definitions.tools.tool import Effect
 from ringi.gate.ledger.known_operations import KnownOperations, declared_traits
+from ringi.operations.usage.records import USAGE_KIND
 from ringi_cdk.bundle import Bundle
 from ringi_cdk.functions import Function
 from ringi_cdk.settings import Settings
@@ -48,6 +49,8 @@ class Registrar(Construct):
         )
         for kind in ("audiences", "requests"):
             storage.grant(provider.role, Table.APPROVALS, ["read", "put"], kind)
+        storage.grant(provider.role, Table.RUNS, ["scan"])
+        storage.grant(provider.role, Table.RUNS, ["read", "put"], USAGE_KIND)
         storage.grant_secret(provider.role, create=True)
         self._provider = provider
         # CloudFormation asks the provider only when a property changes. This one changes with the
@@ -60,7 +63,12 @@ class Registrar(Construct):
             Retiring=" ".join(settings.retired_operations),
             Traits=" ".join(sorted(each for one in effects for each in declared_traits(one))),
         )
-        self._afterwards = self._resource("Entities", Approvals=f"inbox 1, {self._ledger}")
+        self._afterwards = self._resource(
+            "Entities",
+            Approvals=f"inbox 1, {self._ledger}",
+            # In another time zone, the runs so far fall on other days.
+            Usage=f"totals 1, UTC{settings.utc_offset_hours:+}, {self._ledger}",
+        )
 
     def index_again_after(self, functions: Iterable[Function]) -> None:
         """The old functions go on storing effects and approvals until each has been replaced."""

@@ -11,6 +11,7 @@ from ringi.gate.published.records import POLICY_KIND
 from ringi.gate.published.toolbox import PUBLISH
 from ringi.operations.erasure.sweeps import SWEEP_KIND
 from ringi.operations.slack.sent_messages import SENT_KIND
+from ringi.operations.usage.records import USAGE_KIND
 from ringi_cdk.storage import Right
 
 # Each row is a table, the rights on it, and the kind of partition that they are limited to.
@@ -53,6 +54,10 @@ _RENEW: Rights = [
     (Table.CALLS, ("query",), None),
     (Table.REPORTS, ("query", "put"), None),
 ]
+_COUNT_USAGE: Rights = [
+    (Table.RUNS, ("read", "put"), USAGE_KIND),
+    (Table.AUDIT, ("query",), None),
+]
 
 CONVERSE: Rights = [
     *_START_AND_READ_A_RUN,
@@ -83,6 +88,7 @@ RUN_PROCEDURES: Rights = [
 CONSOLE: Rights = [
     *_START_AND_READ_A_RUN,
     (Table.RUNS, ("list",), None),
+    (Table.RUNS, ("query",), USAGE_KIND),
     (Table.APPROVALS, ("list",), None),
     # A deputy's vote commits only if their appointment still stands.
     (Table.APPROVALS, ("check",), "deputy"),
@@ -99,6 +105,7 @@ API: Rights = [*CONSOLE, *_ERASE]
 TRIGGER = _START_AND_READ_A_RUN
 # The end of a run is published with the outcome of each of its writes.
 NOTIFIER: Rights = [
+    *_COUNT_USAGE,
     # An approver's deputy is told too.
     (Table.APPROVALS, ("read", "list"), "deputy"),
     (Table.PAUSES, ("read",), POLICY_KIND),
@@ -149,6 +156,8 @@ RECONCILER: Rights = [
     (Table.REPORTS, ("read", "check"), None),
     (Table.APPROVALS, ("list",), None),
     (Table.RUNS, ("delete",), SWEEP_KIND),
+    *_COUNT_USAGE,
+    (Table.RUNS, ("query", "delete"), USAGE_KIND),
     (Table.RUNS, ("list",), None),
     (Table.LEDGER, ("list", "read", "put"), None),
 ]

@@ -16,10 +16,10 @@ from hypothesis import strategies as st
 
 from ringi.core.audit_events import Event
 from ringi.gate.approvals.record import Approval
+from ringi.operations.audit.accounts import account_of
 from ringi.operations.audit.seals import digest, to_sign
 from ringi.operations.audit.verification.keys import PublicKey
 from ringi.operations.audit.verification.report import Unverifiable
-from ringi_cli.audit.accounts import account_of
 from ringi_cli.audit.exports import boundary
 from ringi_cli.audit.files import write_csv
 from ringi_cli.errors import CommandError

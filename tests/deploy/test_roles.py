@@ -73,7 +73,7 @@ def test_only_the_sealer_may_sign_or_store_a_seal_and_nobody_may_delete_one(asse
 def test_only_the_registrar_may_scan_and_no_role_has_a_wildcard_action(assembly):
     for path, rights in roles(assembly).items():
         broad = {a for a in rights.actions if "*" in a or "Scan" in a or "PartiQL" in a}
-        # The registrar reads the ledger and the approvals once, to index an older release's.
+        # The registrar reads the ledger, approvals and runs once, to index an older release's.
         assert broad == ({"dynamodb:Scan"} if "Registrar" in path else set()), path
 
 

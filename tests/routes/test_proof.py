@@ -3,8 +3,8 @@
 import pytest
 
 from ringi import Stage
+from ringi.operations.audit.accounts import account_of
 from ringi.operations.audit.verification.routes import BrokenRoute, follow, routes_in
-from ringi_cli.audit.accounts import account_of
 from ringi_cli.audit.proofs import Proof
 from ringi_cli.audit.reports import print_proof
 from tests.routes.office import DAY, DIRECTOR, FINANCE, FUJI, HOUR, KATO, MORI, over

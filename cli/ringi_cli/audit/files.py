@@ -3,7 +3,6 @@
 import csv
 import json
 import os
-import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
@@ -12,7 +11,7 @@ from typing import IO, Any
 
 from pydantic import ValidationError
 
-from ringi.core import escapes
+from ringi.core.spreadsheets import BYTE_ORDER_MARK, without_formula
 from ringi.core.values import is_plain_json
 from ringi.operations.audit.seals import Seal, time_of
 from ringi.operations.audit.verification.report import Line
@@ -58,8 +57,7 @@ def write_json_lines(lines: Iterable[JsonObject], file: IO[str]) -> None:
 
 
 def write_csv(lines: Iterable[JsonObject], file: IO[str]) -> None:
-    # Without the mark, Excel in Japan reads UTF-8 as Shift JIS.
-    file.write("\ufeff")
+    file.write(BYTE_ORDER_MARK)
     writer = csv.writer(file, quoting=csv.QUOTE_ALL)
     writer.writerow(COLUMNS)
     sealed: dict[tuple[str, str], int] = {}
@@ -97,10 +95,7 @@ def _row(line: JsonObject, seal: int | None) -> list[Any]:
 
 
 def _cell(value: Any) -> str:
-    """Excel in Japan also takes a full-width ＝ for the start of a formula."""
-    text = escapes.line("" if value is None else str(value))
-    formula = unicodedata.normalize("NFKC", text).lstrip().startswith(("=", "+", "-", "@", "−"))
-    return f"'{text}" if formula else text
+    return without_formula("" if value is None else str(value))
 
 
 def read_json_lines(path: Path) -> Iterator[Line]:

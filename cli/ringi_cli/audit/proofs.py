@@ -11,25 +11,18 @@ from ringi.client.transport import Api
 from ringi.core.audit_events import Event
 from ringi.gate.approvals.record import Approval
 from ringi.gate.ledger.keys import EffectKey
+from ringi.operations.audit.accounts import Account, account_of, ran_as_approved
+from ringi.operations.audit.effect_states import STATES, latest_change
 from ringi.operations.audit.verification.keys import PublicKey
 from ringi.operations.audit.verification.report import Line, Report
 from ringi.operations.audit.verification.verifier import verify
 from ringi.wire.values import JsonObject
-from ringi_cli.audit.accounts import Account, account_of, ran_as_approved
 from ringi_cli.audit.exports import export_lines
 from ringi_cli.errors import ApiError, CommandError
 
 SEAL_WAIT_SECONDS = 30
 
 _APPROVAL_ID = re.compile(r"([0-9a-f]{32})-\d+-\d+")
-_STATES = {
-    "effect.claimed": "pending",
-    "effect.retried": "pending",
-    "effect.done": "done",
-    "effect.failed": "failed",
-    "effect.in_doubt": "in_doubt",
-    "effect.accepted": "accepted",
-}
 
 
 @dataclass
@@ -129,8 +122,8 @@ def _check_ledger(
         proof.problems.append("No sealed event says that this run claimed the effect.")
         return
     _name_requester(proof, claim)
-    latest = [e for e in own if e.call_id == claim.call_id and e.type in _STATES][-1]
-    proof.state = _STATES[latest.type]
+    latest = latest_change(e for e in own if e.call_id == claim.call_id) or claim
+    proof.state = STATES[latest.type]
     if entry["state"] in ("done", "failed") and entry["state"] != proof.state:
         proof.problems.append(f"The ledger says {entry['state']}, and the trail {proof.state}.")
     if claim.detail.get("approval") != entry["approval_id"]:

@@ -2,11 +2,11 @@
 
 from datetime import UTC, datetime
 
+from ringi.operations.audit.accounts import Account, Seen
 from ringi.operations.audit.seals import Scope
 from ringi.operations.audit.verification.report import EventRef, Report
 from ringi.wire.values import JsonObject
 from ringi_cli import output
-from ringi_cli.audit.accounts import Account, Seen
 from ringi_cli.audit.proofs import Proof
 from ringi_cli.views.routes import VERBS, who_must_agree
 

@@ -33,11 +33,17 @@ def local_pool(stack: LocalStack) -> Pool:
 
 
 def deployed_pool(stage: str, region: str | None) -> Pool:
+    address, found_in = deployed_address(stage, region)
+    cognito = own_client("cognito-idp", found_in)
+    return Pool(address.pool_id, address.client_id, address.api_url, found_in, cognito)
+
+
+def deployed_address(stage: str, region: str | None) -> tuple[Address, str]:
+    """With the region in which it was found."""
     regions = likely_regions(region)
     for each in regions:
         if address := find_address(stage, each):
-            cognito = own_client("cognito-idp", each)
-            return Pool(address.pool_id, address.client_id, address.api_url, each, cognito)
+            return address, each
     raise CommandError(
         f"There is no deployment {deployment_name(stage)} in {' or '.join(regions)}: "
         "deploy it, or name its region with --region."

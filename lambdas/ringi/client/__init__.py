@@ -4,7 +4,7 @@ import base64
 import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any, Literal, Self
 from urllib.parse import quote
 
@@ -15,6 +15,7 @@ from ringi.wire.approvals import ApprovalView as Approval
 from ringi.wire.callers import ON_BEHALF_OF
 from ringi.wire.client_errors import ApiError, ClientError, NoAnswer
 from ringi.wire.deputies import DeputyView as Deputy
+from ringi.wire.effect_report import EffectReport
 from ringi.wire.events import RunEvent as Event
 from ringi.wire.inbox import BatchChoice, DecisionResult, InboxView
 from ringi.wire.policies import PolicyVersionView as PolicyVersion
@@ -22,6 +23,7 @@ from ringi.wire.policies import WhatIfView as WhatIf
 from ringi.wire.policies import joined
 from ringi.wire.runs import RunView as Run
 from ringi.wire.settlements import SettlementView
+from ringi.wire.usage import Grouping, UsageReport
 
 __all__ = [
     "ApiError",
@@ -30,10 +32,12 @@ __all__ = [
     "ClientError",
     "DecisionResult",
     "Deputy",
+    "EffectReport",
     "Event",
     "NoAnswer",
     "PolicyVersion",
     "Run",
+    "UsageReport",
     "WhatIf",
 ]
 
@@ -161,6 +165,29 @@ class Client:
         body = named | {"happened": happened, "result": result, "message": message}
         return SettlementView.model_validate(self._api.send("POST", "/v1/settlements", body))
 
+    def usage(
+        self,
+        by: Grouping = "day",
+        *,
+        month: str | date | None = None,
+        since: str | date | None = None,
+        until: str | date | None = None,
+    ) -> UsageReport:
+        """The tenant's totals, for an operator. By default, those of this month."""
+        period = {"month": month, "since": since, "until": until}
+        return UsageReport.model_validate(self._api.whole("/v1/usage", by=by, **_days(period)))
+
+    def effect_report(
+        self,
+        *,
+        month: str | date | None = None,
+        since: str | date | None = None,
+        until: str | date | None = None,
+    ) -> EffectReport:
+        """A period's effects, each checked against the sealed trail. It is for an operator."""
+        period = _days({"month": month, "since": since, "until": until})
+        return EffectReport.model_validate(self._api.whole("/v1/reports/effects", **period))
+
     def approvals(
         self,
         *,
@@ -261,6 +288,12 @@ class Client:
 
     def end_deputy(self, *, user: str | None = None) -> Deputy:
         return Deputy.model_validate(self._api.send("DELETE", "/v1/deputies", user=user))
+
+
+def _days(period: Mapping[str, str | date | None]) -> dict[str, str | None]:
+    return {
+        name: f"{day:%Y-%m-%d}" if isinstance(day, date) else day for name, day in period.items()
+    }
 
 
 def _path(kind: str, identifier: str) -> str:

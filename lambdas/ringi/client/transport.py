@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import httpx
@@ -72,6 +72,22 @@ class Api:
             cursor = page.get("next")
             if not cursor or (limit is not None and len(items) >= limit):
                 return page | {"items": items, "next": cursor}
+
+    def pages(self, path: str, **query: Any) -> Iterator[JsonObject]:
+        """A report's pages. All keep the first one's period, even if a new month begins."""
+        page = self.get(path, **query)
+        while True:
+            if not {"items", "since", "until"} <= page.keys():
+                raise self._foreign(200, "OK")
+            yield page
+            if not page.get("next"):
+                return
+            same = {"month": None, "since": page["since"], "until": page["until"]}
+            page = self.get(path, **(query | same), cursor=page["next"])
+
+    def whole(self, path: str, **query: Any) -> JsonObject:
+        pages = list(self.pages(path, **query))
+        return pages[-1] | {"items": [item for page in pages for item in page["items"]]}
 
     def _request(
         self,

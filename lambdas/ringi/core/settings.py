@@ -162,6 +162,9 @@ class Address(Value):
     client_id: str
     model_id: str
     state_machines: dict[str, str]
+    # For reading every tenant's totals. Release 0.1.0 kept none.
+    usage_table: str | None = None
+    utc_offset_hours: int = 9
 
 
 def address_parameter(prefix: str) -> str:

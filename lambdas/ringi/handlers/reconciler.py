@@ -9,6 +9,7 @@ from ringi.core.errors import Refused, TryAgain
 from ringi.handlers.deployment import current
 from ringi.handlers.step_handler import deadline_of, step_handler
 from ringi.operations.reconciler import close_execution, reconcile
+from ringi.operations.usage.catching_up import catch_up
 from ringi.wire.values import JsonObject
 
 SPARE_SECONDS = 10
@@ -23,6 +24,8 @@ def handler(event: JsonObject, context: LambdaContext) -> JsonObject:
             given = json.loads(detail.get("input") or "null")
             started = detail["startDate"] / 1000
             close_execution(current(), detail["executionArn"], started, given, detail["status"])
-    elif failures := reconcile(current(), deadline_of(context) - SPARE_SECONDS):
+        return {}
+    deadline = deadline_of(context) - SPARE_SECONDS
+    if failures := reconcile(current(), deadline) + catch_up(current(), deadline):
         raise TryAgain(f"{failures} repairs failed")
     return {}

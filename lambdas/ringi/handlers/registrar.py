@@ -13,10 +13,12 @@ from ringi.gate.ledger.known_operations import register
 from ringi.gate.ledger.secret import create_secret
 from ringi.gate.ledger.spellings import index_stored_entities
 from ringi.handlers.custom_resource import provide
+from ringi.operations.usage.backfill import begin_backfills
 from ringi.wire.values import JsonObject
 
 # The function has 15 minutes, and must answer CloudFormation within them.
 APPROVALS_SECONDS = 13 * 60
+TENANTS_SECONDS = 3 * 60
 
 
 def handler(event: JsonObject, context: LambdaContext) -> None:
@@ -33,6 +35,8 @@ def _prepare(given: JsonObject, before: JsonObject) -> None:
     # The ledger may hold entities that an older release stored, or that a restore brought back.
     if given.get("Ledger") != before.get("Ledger"):
         index_stored_entities(store, wiring.tables[Table.LEDGER])
+    if given.get("Usage") != before.get("Usage"):
+        begin_backfills(store, wiring.tables[Table.RUNS], time.time() + TENANTS_SECONDS)
     if given.get("Approvals") != before.get("Approvals"):
         deadline = started + APPROVALS_SECONDS
         index_stored_approvals(store, wiring.tables[Table.APPROVALS], deadline)

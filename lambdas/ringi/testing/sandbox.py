@@ -34,11 +34,14 @@ from ringi.loop.toolbox_calls.request import ToolboxCall
 from ringi.loop.toolbox_calls.start import make_call
 from ringi.operations import settlements
 from ringi.operations.effects import list_effects
+from ringi.operations.periods import period_of
 from ringi.operations.policies import versions
 from ringi.operations.policies.what_if import what_if
 from ringi.operations.reconciler import reconcile
 from ringi.operations.settings_checks import check_agents
 from ringi.operations.undos import request_undo
+from ringi.operations.usage.catching_up import count_every_run
+from ringi.operations.usage.reading import MAX_TOTALS, Totals
 from ringi.testing.account import account
 from ringi.testing.engine import Engine
 from ringi.testing.memory_directory import MemoryDirectory
@@ -52,6 +55,7 @@ from ringi.wire.policies import PolicyVersionView, WhatIfView, joined
 from ringi.wire.procedures import ProcedureView
 from ringi.wire.runs import RunView
 from ringi.wire.settlements import SettlementView
+from ringi.wire.usage import Grouping, UsageReport
 from ringi.wire.values import JsonObject
 
 CUSTOMER = Caller(tenant="tenant-a", user="customer-1")
@@ -343,6 +347,21 @@ class Sandbox:
         operator = Caller(tenant=tenant, user="operator-1", groups=(OPERATORS,))
         page = list_effects(self._deployment, operator, None, None, 10_000)
         return [effect_view(entry) for entry in reversed(page.records)]
+
+    def usage(
+        self,
+        by: Grouping = "day",
+        *,
+        month: str | None = None,
+        since: str | None = None,
+        until: str | None = None,
+        tenant: str = CUSTOMER.tenant,
+    ) -> UsageReport:
+        """The tenant's totals. By default, those of the month that Ringi's clock is in."""
+        operator = Caller(tenant=tenant, user="operator-1", groups=(OPERATORS,))
+        period = period_of(self._options, self._engine.now(), month=month, since=since, until=until)
+        count_every_run(self._deployment, tenant)
+        return Totals(self._deployment, operator, period).report(by, limit=MAX_TOTALS)
 
     def procedures(self, tenant: str = CUSTOMER.tenant) -> list[ProcedureView]:
         """The tenant's procedures that need an operator, with what is left of each."""

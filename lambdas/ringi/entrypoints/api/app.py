@@ -18,6 +18,7 @@ from ringi.entrypoints.api import (
     batch_decisions,
     calls,
     deputies,
+    effect_report,
     effects,
     erasures,
     events,
@@ -30,6 +31,7 @@ from ringi.entrypoints.api import (
     settlements,
     traces,
     undos,
+    usage,
 )
 from ringi.entrypoints.api.agent_routes import require_in_reach
 from ringi.entrypoints.api.filters import known_filters_only
@@ -63,6 +65,8 @@ for routes in (
     policies,
     agents,
     agent_tokens,
+    usage,
+    effect_report,
 ):
     app.include_router(routes.router)
 app.exception_handler([Exception, RequestValidationError])(problem)

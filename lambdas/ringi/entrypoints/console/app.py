@@ -21,6 +21,7 @@ from ringi.entrypoints.console.pages import (
     slack,
     toolboxes,
     undo,
+    usage,
 )
 from ringi.entrypoints.console.responses import Html, page, redirect
 from ringi.entrypoints.console.visits import YEAR, Visit
@@ -57,6 +58,7 @@ for pages in (
     effects,
     operations,
     policy,
+    usage,
     slack,
 ):
     app.include_router(pages.router)

@@ -30,16 +30,19 @@ class PageRequest(Value):
 
 
 @dataclass(frozen=True)
-class _Trail:
+class Trail:
     id: str
     ended: bool
     seals: list[StoredSeal]
     events: list[StoredEvent]
 
+    @property
+    def extent(self) -> Extent:
+        return Extent(seals=self.seals[-1].number if self.seals else 0, ended=self.ended)
+
     def parts(self) -> Iterator[tuple[int, list[JsonObject]]]:
         """Each seal, followed by its events. Those that no seal lists follow the last."""
         left = {event.id: event for event in self.events}
-        last = self.seals[-1].number if self.seals else 0
         for number, versions in itertools.groupby(self.seals, key=lambda kept: kept.number):
             lines: list[JsonObject] = []
             for kept in versions:
@@ -48,7 +51,7 @@ class _Trail:
                 links = kept.seal.events if kept.seal else ()
                 lines += [self._line(left.pop(link.id)) for link in links if link.id in left]
             yield number, lines
-        yield last, [self._line(event) for event in left.values()]
+        yield self.extent.seals, [self._line(event) for event in left.values()]
 
     def _line(self, event: StoredEvent) -> JsonObject:
         return {"trail": self.id, "id": event.id, "event": event.document}
@@ -65,7 +68,7 @@ class Exporter:
         after, _, seal = (request.cursor or "").partition("~")
         candidates = list(itertools.islice(self._candidates(request, after), TRAILS_PER_PAGE + 1))
         names = [name for _, name in candidates[:TRAILS_PER_PAGE]]
-        trails = self._read(request.tenant, list(filter(None, names)))
+        trails = self.read(request.tenant, list(filter(None, names)))
         lines: list[JsonObject] = []
         extents: dict[str, Extent] = {}
         first_seal, following, continues = int(seal or 0), None, None
@@ -74,8 +77,7 @@ class Exporter:
                 following = after
                 break
             if name and (trail := trails.pop(name, None)):
-                last = trail.seals[-1].number if trail.seals else 0
-                extents[name] = Extent(seals=last, ended=trail.ended)
+                extents[name] = trail.extent
                 if rest := _fill(lines, trail, first_seal):
                     following, continues = f"{after}~{rest}", name
                     break
@@ -104,7 +106,7 @@ class Exporter:
         )
         return period.trails(after)
 
-    def _read(self, tenant: str, names: list[str]) -> dict[str, _Trail]:
+    def read(self, tenant: str, names: list[str]) -> dict[str, Trail]:
         """Read runs, then seals, then events.
 
         In that order, whatever a run or a seal refers to already exists when it is read.
@@ -112,18 +114,18 @@ class Exporter:
         runs = self.store.read({agent_run_key(tenant, name) for name in names})
         client("dynamodb")  # made before any thread needs it
 
-        def one(name: str) -> _Trail | None:
+        def one(name: str) -> Trail | None:
             run = runs.get(agent_run_key(tenant, name))
             seals = self.vault.read(self.vault.slots(tenant, name))
             events = read_stored(self.wiring.tables[Table.AUDIT], tenant, name, time.time())
             exists = run or seals or events
-            return _Trail(name, bool(run and run.ended), seals, events) if exists else None
+            return Trail(name, bool(run and run.ended), seals, events) if exists else None
 
         with ThreadPoolExecutor(THREADS) as pool:
             return {trail.id: trail for trail in pool.map(one, names) if trail}
 
 
-def _fill(lines: list[JsonObject], trail: _Trail, first_seal: int) -> int | None:
+def _fill(lines: list[JsonObject], trail: Trail, first_seal: int) -> int | None:
     """Add a trail's lines. If they do not all fit, returns the seal to go on from."""
     taken = None
     for number, part in trail.parts():

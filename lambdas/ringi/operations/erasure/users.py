@@ -30,6 +30,7 @@ from ringi.operations.erasure.contents import empty
 from ringi.operations.erasure.sessions import WORKING_SECONDS, erase_session
 from ringi.operations.erasure.sweeps import LateResults, Sweep
 from ringi.operations.slack.links import unlink
+from ringi.operations.usage.counting import count_runs, note_erasure
 from ringi.wire.approvals import ApprovalStatus
 from ringi.wire.callers import Caller
 
@@ -61,6 +62,7 @@ def erase_user(
         deployment.commit([event])
         erase_appointments(deployment, by.tenant, user)
         unlink(deployment, by, user)
+        note_erasure(deployment, by.tenant, user)
     # An effect that was claimed a moment ago may not be in the index yet.
     since = now - IN_FLIGHT_SECONDS
     for number, (erasure.next, records) in enumerate(pages):
@@ -68,6 +70,7 @@ def erase_user(
             break
         if not all(_erase(deployment, by, each, erasure, erased, until) for each in records):
             break
+        _take_out_of_usage(deployment, by.tenant, records)
         unsettled = (each for each in records if isinstance(each, Entry) and not each.settled)
         since = min([since, *(entry.claimed_at for entry in unsettled)])
     else:
@@ -105,7 +108,13 @@ def erase_newest(
                     deployment, by, record, Erasure(), set(), until
                 ):
                     return False
+            _take_out_of_usage(deployment, by.tenant, records)
     return True
+
+
+def _take_out_of_usage(deployment: RunServices, tenant: str, records: list[Record]) -> None:
+    """The tenant's totals keep what these runs used, but no longer under the user's name."""
+    count_runs(deployment, tenant, (each.id for each in records if isinstance(each, AgentRun)))
 
 
 def _parts(user: Caller) -> dict[str, tuple[type[Any], list[Listing]]]:

@@ -16,6 +16,7 @@ _FILES = {
     "console.js": "text/javascript",
     "inbox.css": "text/css",
     "inbox.js": "text/javascript",
+    "usage.css": "text/css",
     "icon.svg": "image/svg+xml",
 }
 

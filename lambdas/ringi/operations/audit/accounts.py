@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from pydantic import ValidationError
 
 from ringi.core.audit_events import Event, actor_of, keyed_digest
+from ringi.definitions.tools.tool import FOLLOWS
 from ringi.gate.approvals.events import CHOICES, STAGES, comment_digest, route_of
 from ringi.gate.approvals.progress import Vote
 from ringi.gate.approvals.record import Approval
@@ -14,7 +15,7 @@ from ringi.gate.ledger.keys import EffectKey
 from ringi.wire.approvals import Choice
 from ringi.wire.values import JsonObject
 
-_CLOSINGS = {
+CLOSINGS = {
     "approval.approved": "approved",
     "approval.confirmed_by_requester": "approved",
     "approval.rejected": "rejected",
@@ -73,14 +74,9 @@ class Account:
 
 def account_of(approval_id: str, record: Approval | None, trail: Sequence[Event]) -> Account:
     events = [e for e in trail if e.call_id == approval_id and e.type.startswith("approval.")]
-    status = next((_CLOSINGS[e.type] for e in events if e.type in _CLOSINGS), "pending")
+    status = next((CLOSINGS[e.type] for e in events if e.type in CLOSINGS), "pending")
     account = Account(approval_id, status, erased=_was_erased(events))
-    votes: dict[str, Event] = {}
-    # An edit that also approves has two events, and is one vote.
-    for event in sorted(events, key=lambda event: event.type != "approval.edited"):
-        if event.type in CHOICES:
-            votes.setdefault(event.id.rpartition("/")[0], event)
-    cast = sorted(votes.values(), key=lambda event: (len(event.id.rpartition("/")[0]), event.id))
+    cast = votes_cast(events)
     if not record:
         account.mismatches.append("The approval's record is gone, though its events are not.")
     else:
@@ -93,6 +89,16 @@ def account_of(approval_id: str, record: Approval | None, trail: Sequence[Event]
         pairs = zip(account.decisions, content.votes, strict=True)
         account.decisions = [_with_content(decision, content, vote) for decision, vote in pairs]
     return account
+
+
+def votes_cast(events: Sequence[Event]) -> list[Event]:
+    """One event for each vote on one approval, in order."""
+    votes: dict[str, Event] = {}
+    # An edit that also approves has two events, and is one vote.
+    for event in sorted(events, key=lambda event: event.type != "approval.edited"):
+        if event.type in CHOICES:
+            votes.setdefault(event.id.rpartition("/")[0], event)
+    return sorted(votes.values(), key=lambda event: (len(event.id.rpartition("/")[0]), event.id))
 
 
 def _was_erased(events: Sequence[Event]) -> bool:
@@ -197,15 +203,21 @@ def _was_shown(record: Approval, event: Event) -> bool:
     )
 
 
-def ran_as_approved(record: Approval, claim: Event, ledger_arguments: JsonObject) -> list[str]:
+def ran_as_approved(
+    record: Approval, claim: Event, ledger_arguments: JsonObject | None = None
+) -> list[str]:
     """The claim's sealed digest ties the approved arguments to the ledger's."""
     if record.erased or not record.versions:
         return []
-    sources = {"approval's record": _approved_for(record, claim), "ledger": ledger_arguments}
+    approved = _approved_for(record, claim)
+    # A further effect names the one that it follows, and the ledger keeps only the tool's own.
+    own = approved and {name: value for name, value in approved.items() if name != FOLLOWS}
+    sources = {"approval's record": [approved, own]}
+    sources |= {} if ledger_arguments is None else {"ledger": [ledger_arguments]}
     return [
         f"The arguments in the {source} are not those that ran."
-        for source, arguments in sources.items()
-        if keyed_digest(record.digest_key, arguments) != claim.arguments_digest
+        for source, forms in sources.items()
+        if claim.arguments_digest not in {keyed_digest(record.digest_key, each) for each in forms}
     ]
 
 

@@ -1,0 +1,1 @@
+"""The effects of a period, each held against its sealed trail."""
