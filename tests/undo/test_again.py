@@ -96,7 +96,7 @@ def test_the_review_applies_while_any_effect_stands(desk):
     waiting = refund(desk, 2000)
     assert [each.undone for each in desk.approvals(waiting)[0].earlier_effects] == [False, True]
     desk.undo(V1)
-    assert outcome(desk.approve(waiting)) == "stale"
+    assert outcome(desk.refresh(waiting)) == "stale"
     assert refund(desk, 2000).calls[0].key == V3
 
 
