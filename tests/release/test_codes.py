@@ -27,7 +27,13 @@ def test_no_code_is_written_where_mypy_cannot_check_it():
                     written = (each.value for each in named if each.arg == "error")
                     unchecked += [each.value for each in written if isinstance(each, ast.Constant)]
     # Only the model is told these. The API leaves out the error of a pending call.
-    assert sorted(unchecked) == ["pending", "unknown_whether_done", "unknown_whether_sent"]
+    # `too_soon` only interrupts a step's check, which the gate then runs again.
+    assert sorted(unchecked) == [
+        "pending",
+        "too_soon",
+        "unknown_whether_done",
+        "unknown_whether_sent",
+    ]
 
 
 def test_each_kind_of_problem_takes_the_codes_that_are_listed_for_its_status():
