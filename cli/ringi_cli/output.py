@@ -23,8 +23,9 @@ Cell = Text | Table | str | int | float | None
 
 _STATUSES = {
     "green": "succeeded ok created approved done closed active",
-    "cyan": "running replayed",
-    "yellow": "waiting pending stopped timeout accepted in_doubt half_open paused",
+    "cyan": "running replayed being_undone",
+    "yellow": "waiting pending stopped timeout accepted in_doubt half_open paused "
+    "approved_waiting queued held halted uncertain partly_done",
     "red": "failed error conflict rejected sent_back open",
     "magenta": "denied",
 }

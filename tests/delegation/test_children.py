@@ -102,8 +102,7 @@ def test_a_cancelled_root_reports_what_a_child_had_done(lab, customer):
     run = customer.ask(lab.scripted(both, DONE), "lead")
     customer.finish(child_of(customer, run))
     answer = customer.post(f"/v1/runs/{run['id']}/cancel").json()["answer"]
-    assert "Done: refund_order" in answer
-    assert f"Done: refund_order (tenant-a:{order}:refund-v1)." in answer
+    assert f"cancelling did not undo it: “Refund 1,200 yen on order {order}”." in answer
     assert f"Not done: refund_order ({other}). The request ended first." in answer
 
 

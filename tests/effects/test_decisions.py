@@ -153,6 +153,9 @@ def test_cancelling_withdraws_approvals_and_reports_what_had_already_happened(la
     [approval] = customer.wait(run)["approvals"]
     cancelled = customer.post(f"/v1/runs/{run['id']}/cancel").json()
     assert (cancelled["approvals"], outcomes(cancelled)) == ([], ["created", "denied"])
-    assert f"Done: pay_found (tenant-a:{done.id}:found-v1)" in cancelled["answer"]
+    assert (
+        f"This went through, and cancelling did not undo it: pay_found ({done.id})"
+        in cancelled["answer"]
+    )
     assert refusal(approver.decide(approval)) == (409, "withdrawn")
     assert (done.paid, undone.requests) == ([1000], [])

@@ -110,4 +110,6 @@ def test_a_run_cancelled_during_its_payment_says_unknown_and_then_done(lab, bank
     assert "unknown" in cancelled["answer"]
     order.released.set()
     eventually(lambda: outcomes(finish(lab, run)) == ["created"])
-    assert "Done: pay_found" in finish(lab, run)["answer"]
+    assert (
+        "This went through, and cancelling did not undo it: pay_found" in finish(lab, run)["answer"]
+    )

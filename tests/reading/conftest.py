@@ -2,6 +2,7 @@ import pytest
 
 from tests.harness.in_process import in_process
 from tests.reading.console import Console
+from tests.reading.shop import AGENTS, Shop
 
 
 @pytest.fixture
@@ -26,3 +27,9 @@ def refund(lab):
         return run, run["approvals"][0]
 
     return make
+
+
+@pytest.fixture
+def shop():
+    with in_process(AGENTS) as world:
+        yield Shop(world)

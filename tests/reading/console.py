@@ -4,7 +4,7 @@ import html
 import re
 from types import SimpleNamespace
 from unittest import mock
-from urllib.parse import urlencode
+from urllib.parse import parse_qsl, urlencode
 
 from ringi import Caller
 from ringi.entrypoints.console import sessions
@@ -19,11 +19,21 @@ class Console:
 
     def page(self, path, language="ja", account="approver-1", **form):
         """The page's HTML. With form fields, it is the answer to posting them."""
+        return self.answer(path, language, account, **form)["body"]
+
+    def location(self, *page, **options):
+        """Where a redirect leads, inside the console."""
+        [address] = self.answer(*page, **options)["multiValueHeaders"]["Location"]
+        return address.removeprefix("/console")
+
+    def answer(self, path, language="ja", account="approver-1", **form):
+        path, _, query = path.partition("?")
         known = self._lab.accounts[account]
         caller = Caller(tenant=known.tenant, user=account, groups=tuple(known.groups))
         event = {
             "httpMethod": "POST" if form else "GET",
             "pathParameters": {"proxy": path},
+            "queryStringParameters": dict(parse_qsl(query)),
             "headers": {"accept-language": language},
             "body": urlencode(form),
         }
@@ -32,7 +42,7 @@ class Console:
         ):
             answer = respond(self._lab.deployment, _COGNITO, event, None)
         self._lab.engine.run_until_quiet()
-        return answer["body"]
+        return answer
 
     def text(self, *page, **options):
         """What a person reads in the page's main part, with folded diagnostics left out."""

@@ -20,6 +20,10 @@ Status = Literal["running", "waiting", "succeeded", "stopped", "failed", "cancel
 def index(
     status: Annotated[Status | None, typer.Option(case_sensitive=False, help="Only these.")] = None,
     agent: Annotated[str | None, typer.Option(callback=name, help="Only this agent's.")] = None,
+    problem: Annotated[
+        Literal["failed_tool", "in_doubt"] | None,
+        typer.Option(help="Only those in which a tool broke down, or an effect is in doubt."),
+    ] = None,
     limit: Limit = 50,
     account: As = None,
     stage: Stage = None,
@@ -27,7 +31,7 @@ def index(
 ) -> None:
     """List runs, newest first: your own or, for an operator, the tenant's."""
     api = target.connect(account, stage, default=target.OPERATOR)
-    page = api.items("/v1/runs", limit, status=status, agent=agent)
+    page = api.items("/v1/runs", limit, status=status, agent=agent, problem=problem)
     output.print_list(page, runs.print_list, "runs", as_json=as_json)
 
 

@@ -135,7 +135,7 @@ def _outcome(approval: Approval) -> Text | None:
         return None
     if not approval.get("outcome"):
         return output.text("Its record has expired, or was erased.")
-    outcome = output.status(approval["outcome"])
+    outcome = output.status(approval.get("call_status") or approval["outcome"])
     return output.joined(outcome, f": {approval['outcome_message']['en']}")
 
 

@@ -10,20 +10,35 @@ from ringi_cli.views import steps
 
 Run = dict[str, Any]
 
-WAITS = output.text("waits for approval", "yellow")
-HELD = output.text("approved, and waits for its service to recover", "yellow")
+# The statuses of a call whose names do not explain themselves.
+_IN_WORDS = {
+    "waiting": "waits for approval",
+    "approved_waiting": "approved, and waits for another call",
+    "queued": "waits for another call",
+    "held": "approved, and waits for its service to recover",
+    "halted": "waits for a step's outcome",
+    "uncertain": "error",
+}
+# These statuses already say what the call's error code would.
+_SELF_EXPLAINED = ("cancelled", "not_run")
+
+
+def call_status(status: str) -> Text:
+    return output.text(_IN_WORDS.get(status, status), output.colour(status))
+
+
+WAITS = call_status("waiting")
 
 
 def call_line(call: dict[str, Any]) -> Text:
-    waits = call["outcome"] == "pending" and call["approval_id"] and not call.get("steps")
-    outcome = HELD if call.get("held") else WAITS if waits else output.status(call["outcome"])
-    error = call["error"] if call["error"] != call["outcome"] else None
+    status = call.get("status") or call["outcome"]
     remarks = [
-        error,
-        "may have taken effect" if call.get("uncertain") else None,
+        None if status in (call["error"], *_SELF_EXPLAINED) else call["error"],
+        "may have taken effect" if status == "uncertain" else None,
         "edited by an approver" if call["edited"] else None,
     ]
-    return output.joined(call_to(call, outcome), *(f" ({each})" for each in remarks if each))
+    line = call_to(call, call_status(status))
+    return output.joined(line, *(f" ({each})" for each in remarks if each))
 
 
 def comment_on(call: dict[str, Any]) -> Table | None:
@@ -66,7 +81,15 @@ def person(caller: dict[str, Any]) -> str:
 def state(run: Run) -> Text:
     reason = run["reason"] if run["reason"] != run["status"] else None
     reason = reason or ", ".join(word for word in ("halted", "cancelling") if run.get(word))
-    return output.joined(output.status(run["status"]), f" ({reason})" if reason else "")
+    if run.get("cancelled_by"):
+        reason = f"by {run['cancelled_by']}"
+    elif run.get("waits_for") == "service":
+        reason = "for a service to recover"
+    marks = [
+        output.text(", in doubt", "yellow") if run.get("in_doubt") else "",
+        output.text(", a tool failed", "red") if run.get("failed_tools") else "",
+    ]
+    return output.joined(output.status(run["status"]), f" ({reason})" if reason else "", *marks)
 
 
 def ending(run: Run) -> Text:
@@ -75,22 +98,44 @@ def ending(run: Run) -> Text:
 
 def print_list(runs: list[Run]) -> None:
     output.print_table(
-        ["Run", "Status", "Agent", "User", "Started"],
+        ["Run", "Status", "Agent", "User", "Started", "Asked"],
         [
-            (r["id"], state(r), r["agent"], r["caller"]["user"], output.moment(r["created_at"]))
+            (
+                r["id"],
+                state(r),
+                r["agent"],
+                r["caller"]["user"],
+                output.moment(r["created_at"]),
+                r.get("title"),
+            )
             for r in runs
         ],
     )
 
 
+def _spend(tokens: int, usd: float | None) -> str:
+    return f"{tokens:,} tokens" + ("" if usd is None else f", ${usd:.6f}")
+
+
+def _usage(usage: dict[str, Any]) -> list[tuple[str, str | None]]:
+    charged = usage.get("charged_tokens", usage["total_tokens"])
+    held = (
+        f"{_spend(charged, usage.get('charged_usd'))}, with the worst case of unanswered attempts"
+    )
+    return [
+        ("Usage", _spend(usage["total_tokens"], usage["cost_usd"])),
+        ("Against caps", held if charged != usage["total_tokens"] else None),
+    ]
+
+
 def print_run(run: Run) -> None:
-    usage = run["usage"]
-    cost = "" if usage["cost_usd"] is None else f", ${usage['cost_usd']:.6f}"
     output.print_fields(
         [
             ("Run", run["id"]),
             ("Status", state(run)),
             ("Detail", run["detail"]),
+            *(("In doubt", key) for key in run.get("in_doubt", ())),
+            ("Failed tools", ", ".join(run.get("failed_tools", ())) or None),
             ("Toolbox" if run.get("toolbox") else "Agent", run["agent"]),
             ("Reference", run.get("reference")),
             ("Parent", run["parent_id"]),
@@ -99,12 +144,7 @@ def print_run(run: Run) -> None:
             ("Started", output.moment(run["created_at"])),
             ("Ended", output.moment(run["ended_at"])),
             ("Undoes", run.get("undoes")),
-            (
-                "Usage",
-                None
-                if run.get("toolbox") or run.get("undoes")
-                else f"{usage['total_tokens']:,} tokens{cost}",
-            ),
+            *(() if run.get("toolbox") or run.get("undoes") else _usage(run["usage"])),
             ("Untrusted", ", ".join(run["untrusted_sources"]) or None),
             (
                 "Reason" if run.get("toolbox") or run.get("undoes") else "Prompt",

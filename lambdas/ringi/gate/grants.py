@@ -317,6 +317,7 @@ def _as_judged(
             approved_digest=approval.call_digest(),
             edited=arguments != approval.versions[0].arguments,
             comment=comments_of(approval),
+            summary=approval.summary,
             facts=judged.facts,
             policy_version=policy_version,
         )
@@ -325,11 +326,14 @@ def _as_judged(
         return why_impassable(required) or _ask(deployment, case, judged.args, required, now)
     if case.working_until <= now:
         return OUT_OF_TIME
+    tool = deployment.catalog.reachable_tool(call.agent, call.ref.tool)
+    words = describe(tool, judged.args, case.findings.preview)
     grant = Grant(
         use_by=case.working_until,
         version=version,
         facts=judged.facts,
         policy_version=policy_version,
+        summary=words.summary if words else None,
     )
     return announce_undo(deployment, call) or call.but(grant=grant)
 

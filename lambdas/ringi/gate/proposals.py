@@ -250,7 +250,9 @@ def closed_step(
         # A late, duplicate request to the gate marked the run as held, but the call has run.
         run = run.but(held_until=None, status="running")
     working_ms = run.working_ms + sum(report.working_ms for report in reports)
-    return run.but(open_step=None, working_ms=working_ms), [
+    broken = {report.ref.tool for report in reports if results[report.ref.index].broke_down}
+    failed_tools = tuple(sorted({*run.failed_tools, *broken}))
+    return run.but(open_step=None, working_ms=working_ms, failed_tools=failed_tools), [
         *(unchanged(report) for report in reports if not report.result),
         *unserved_spans(reports, results, now),
     ]

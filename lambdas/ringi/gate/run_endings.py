@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from ringi.core.identity import same_person
 from ringi.core.storage.records import Key
 from ringi.core.storage.store import Change, retry_lost_races, unchanged
 from ringi.gate.approvals.record import approval_key
@@ -31,6 +32,8 @@ def ending(
     now = deployment.now()
     ended = run.but(status=status, reason=reason, detail=detail, ended_at=now)
     ended = ended.but(open_step=None, approvals=(), held_until=None, leaving=None, procedure=None)
+    if status == "cancelled" and by and not same_person(by, run.caller):
+        ended = ended.but(cancelled_by=by.user)
     event = ended.event("run.ended", now, by, status=status, reason=reason)
     return ended, [ended, *changes, event]
 

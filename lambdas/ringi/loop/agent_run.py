@@ -58,6 +58,8 @@ class ModelState(Value):
     # The tool calls that the model has proposed, refused ones included.
     calls: int = 0
     usage: Usage = Usage()
+    # `usage`, with its price. Release 0.1.0 did not store it.
+    reported: Spend = Spend()
     # Settled spend, plus the worst case of each attempt whose usage is not known.
     charged: Spend = Spend()
     priced: bool = False
@@ -67,6 +69,7 @@ class SpendShare(Share):
     """A parent's caps cover its children, so it knows what each has spent."""
 
     usage: Usage
+    reported: Spend = Spend()
     charged: Spend
     priced: bool
 
@@ -104,8 +107,25 @@ class AgentRun(Run, SessionState, ModelState):
     def all_charged(self) -> Spend:
         return sum((share.charged for share in self.below.values()), self.charged)
 
+    @property
+    def reported_cost(self) -> int | None:
+        """In nanodollars, the price of the tokens that Bedrock reported for the whole tree.
+
+        None for a run of release 0.1.0 in which that is mixed with a failed attempt's worst case.
+        """
+        reported = sum((share.reported for share in self.below.values()), self.reported)
+        exact = (
+            each for each in (reported, self.all_charged) if each.tokens == self.all_usage.total
+        )
+        return next((each.nanodollars for each in exact), None)
+
     def share(self, before: Share | None) -> Share:
-        spent = {"usage": self.usage, "charged": self.charged, "priced": self.priced}
+        spent = {
+            "usage": self.usage,
+            "reported": self.reported,
+            "charged": self.charged,
+            "priced": self.priced,
+        }
         return SpendShare.model_validate(dict(super().share(before)) | spent)
 
 

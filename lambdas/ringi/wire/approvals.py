@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from ringi.wire.callers import Caller
-from ringi.wire.calls import Outcome
+from ringi.wire.calls import CallStatus, Outcome
 from ringi.wire.effects import EarlierEffect
 from ringi.wire.origins import OriginView
 from ringi.wire.procedures import PlannedStep
@@ -156,6 +156,9 @@ class ApprovalView(ResponseBody):
     )
     outcome: Extensible[Outcome] | None = Field(
         default=None, description="What came of the call. None if that is no longer kept."
+    )
+    call_status: Extensible[CallStatus] | None = Field(
+        default=None, description="The call's `status`. None if that is no longer kept."
     )
     outcome_error: str | None = Field(default=None, description="The call's `error`.")
     outcome_message: Text | None = Field(default=None, description="The outcome, as a sentence.")

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from ringi.wire.procedures import StepView
+from ringi.wire.text import Text
 from ringi.wire.tolerance import Extensible
 from ringi.wire.values import Json, JsonObject, Value
 
@@ -20,6 +21,44 @@ Outcome = Literal[
     "in_doubt",
     "accepted",
 ]
+# Where a call stands now. It is the outcome, except where that alone would mislead a reader.
+CallStatus = Literal[
+    "running",
+    "waiting",
+    "approved_waiting",
+    "queued",
+    "held",
+    "halted",
+    "ok",
+    "created",
+    "replayed",
+    "being_undone",
+    "undone",
+    "accepted",
+    "in_doubt",
+    "uncertain",
+    "conflict",
+    "denied",
+    "rejected",
+    "sent_back",
+    "expired",
+    "cancelled",
+    "not_run",
+    "partly_done",
+    "error",
+]
+# A call in one of these has more to come, even if its run has ended.
+UNSETTLED: tuple[CallStatus, ...] = (
+    "running",
+    "waiting",
+    "approved_waiting",
+    "queued",
+    "held",
+    "halted",
+    "being_undone",
+    "accepted",
+    "in_doubt",
+)
 CallKind = Literal["tool", "plan", "delegation"]
 
 
@@ -46,3 +85,7 @@ class CallView(Value):
     steps: list[StepView] = []
     # `message` in Japanese. None if a rule or a tool wrote it in one language only.
     message_ja: str | None = None
+    # What to show a person. None only from an API that is older than this field.
+    status: Extensible[CallStatus] | None = None
+    # The sentence with which its tool describes it, if the tool has one.
+    summary: Text | None = None

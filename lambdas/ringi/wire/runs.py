@@ -11,6 +11,8 @@ from ringi.wire.tolerance import Extensible, ResponseBody
 from ringi.wire.values import JsonObject, Value
 
 RunStatus = Literal["running", "waiting", "succeeded", "stopped", "failed", "cancelled"]
+WaitsFor = Literal["approval", "step", "service"]
+Problem = Literal["failed_tool", "in_doubt"]
 AttachmentKind = Literal["image", "document"]
 
 
@@ -29,7 +31,9 @@ class UsageView(BaseModel):
     total_tokens: int
     # What counts against caps: the total, plus the worst case of attempts with no known usage.
     charged_tokens: int
+    # The price of the tokens that Bedrock reported, and of `charged_tokens`.
     cost_usd: float | None
+    charged_usd: float | None = None
 
 
 class RunSummary(ResponseBody):
@@ -48,6 +52,11 @@ class RunSummary(ResponseBody):
     approvals: list[str]
     halted: bool = Field(default=False, description="Its procedure waits for an unsettled step.")
     cancelling: bool = Field(default=False, description="It ends once its procedure has.")
+    waits_for: Extensible[WaitsFor] | None = Field(default=None, description="While `waiting`.")
+    cancelled_by: str | None = Field(default=None, description="Set if it was not its requester.")
+    title: str = Field(default="", description="The start of its prompt, or its one call.")
+    failed_tools: list[str] = Field(default=[], description="Those that crashed or did not answer.")
+    in_doubt: list[str] = Field(default=[], description="The keys of its effects that are now so.")
     usage: UsageView
     untrusted_sources: list[str]
     execution_arn: str

@@ -19,7 +19,6 @@ from ringi.gate.approvals.origins import origins_of
 from ringi.gate.approvals.reasons import reasons_of
 from ringi.gate.approvals.record import Approval
 from ringi.gate.approvals.standings import Standing, read_standings
-from ringi.gate.calls.sentences import sentence_of
 from ringi.gate.calls.tool_requests import GateServices
 from ringi.gate.limits.pauses import Pause
 from ringi.gate.published.diffs import diff_from
@@ -148,7 +147,8 @@ def _view(
         request=request,
         outcome=result.outcome if result else None,
         outcome_error=result.error if result and result.outcome != "pending" else None,
-        outcome_message=sentence_of(result) if result and status != "pending" else None,
+        outcome_message=standing.sentence if status != "pending" else None,
+        call_status=standing.status,
         origins=origins_of(approval),
         key_taken=standing.key_taken,
         paused=_pause_view(standing.pause, caller, approval) if standing.pause else None,

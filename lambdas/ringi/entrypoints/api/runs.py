@@ -1,5 +1,6 @@
 """Routes for runs."""
 
+from collections.abc import Sequence
 from datetime import datetime
 
 from aws_lambda_powertools.event_handler.api_gateway import Router
@@ -19,17 +20,27 @@ from ringi.gate.calls.tool_requests import GateServices
 from ringi.loop.agent_run import AgentRun
 from ringi.loop.answers.answer import answer_parts
 from ringi.loop.conversation.turns import Turn, read_turn
-from ringi.loop.conversation.views import call_views
+from ringi.loop.conversation.views import call_views, views_below
 from ringi.loop.model.prices import NANODOLLARS
 from ringi.loop.requests import run_access
+from ringi.loop.requests.run_problems import doubts_of
 from ringi.loop.requests.run_request import RunRequest
+from ringi.loop.requests.run_titles import read_titles, title_of
 from ringi.loop.requests.start import start_run
-from ringi.wire.runs import RunStatus, RunSummary, RunView, UsageView
+from ringi.wire.calls import CallView
+from ringi.wire.procedures import StepView, UndoView
+from ringi.wire.runs import Problem, RunStatus, RunSummary, RunView, UsageView
 
 router = Router()
 
 
-def run_summary(run: AgentRun) -> RunSummary:
+def run_summaries(deployment: GateServices, runs: Sequence[AgentRun]) -> list[RunSummary]:
+    titles, doubts = read_titles(deployment.store, runs), doubts_of(deployment.store, runs)
+    return [_summary(run, titles.get(run.id, ""), doubts[run.id]) for run in runs]
+
+
+def _summary(run: AgentRun, title: str, in_doubt: list[str]) -> RunSummary:
+    cost = run.reported_cost
     priced = run.priced and all(share.priced for share in run.below.values())
     return RunSummary(
         **run.model_dump(include={"id", "agent", "session_id", "status", "reason", "detail"}),
@@ -42,11 +53,17 @@ def run_summary(run: AgentRun) -> RunSummary:
         approvals=run.all_approvals,
         halted=run.halted,
         cancelling=run.leaving is not None,
+        waits_for=run.waits_for,
+        cancelled_by=run.cancelled_by,
+        title=title,
+        failed_tools=run.all_failed_tools,
+        in_doubt=in_doubt,
         usage=UsageView(
             **run.all_usage.model_dump(),
             total_tokens=run.all_usage.total,
             charged_tokens=run.all_charged.tokens,
-            cost_usd=run.all_charged.nanodollars / NANODOLLARS if priced else None,
+            cost_usd=cost / NANODOLLARS if priced and cost is not None else None,
+            charged_usd=run.all_charged.nanodollars / NANODOLLARS if priced else None,
         ),
         untrusted_sources=list(run.untrusted_sources),
         execution_arn=run.execution,
@@ -61,15 +78,25 @@ def _view(deployment: GateServices, run: AgentRun) -> RunView:
 
 def run_view(run: AgentRun, turn: Turn | None) -> RunView:
     answer = answer_parts(run, turn)
+    calls = [call for calls in call_views(run, turn) for call in calls] if turn else []
+    below = [call for _, call in views_below(run, turn)] if turn else []
+    in_doubt = _keys_in_doubt([*calls, *below])
     return RunView(
-        **dict(run_summary(run)),
+        **dict(_summary(run, title_of(run, turn) if turn else "", in_doubt)),
         prompt=turn.prompt.text if turn else None,
         attachments=list(turn.prompt.attachments) if turn else [],
         answer=answer.text if answer else None,
         notice=(answer.notice or None) if answer else None,
         output=answer.output if answer else None,
-        calls=[call for calls in call_views(run, turn) for call in calls] if turn else [],
+        calls=calls,
     )
+
+
+def _keys_in_doubt(calls: Sequence[CallView]) -> list[str]:
+    steps = [step for call in calls for step in call.steps]
+    parts: list[CallView | StepView | UndoView] = [*calls, *steps]
+    parts += [step.undo for step in steps if step.undo]
+    return list(dict.fromkeys(p.key for p in parts if p.key and p.outcome == "in_doubt"))
 
 
 @router.post("/v1/runs", summary="Start a run", status_code=202)
@@ -88,6 +115,7 @@ def create(
 def index(
     agent: str | None = None,
     status: RunStatus | None = None,
+    problem: Problem | None = None,
     since: datetime | None = None,
     until: datetime | None = None,
     cursor: Cursor = None,
@@ -97,12 +125,13 @@ def index(
         *asking(router),
         agent=agent,
         status=status,
+        problem=problem,
         since=since,
         until=until,
         cursor=cursor,
         limit=limit,
     )
-    return Items(items=list(map(run_summary, page.records)), next=page.cursor)
+    return Items(items=run_summaries(asking(router)[0], page.records), next=page.cursor)
 
 
 @router.get("/v1/runs/<run_id>", summary="Read a run")

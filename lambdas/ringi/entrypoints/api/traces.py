@@ -13,7 +13,7 @@ from ringi.loop.agent_run import AgentRun
 from ringi.loop.model.failures import STEP_KEPT_FAILING
 from ringi.loop.requests.run_access import get_run
 from ringi.operations.traces.tree import in_order
-from ringi.operations.traces.verdict import failing_span, numbered
+from ringi.operations.traces.verdict import blamed_for_time, failing_span, numbered
 
 router = Router()
 
@@ -56,6 +56,11 @@ def trace_view(deployment: GateServices, run: AgentRun) -> TraceView:
     own_fault = {each.id for each in runs.values() if each.reason == STEP_KEPT_FAILING.reason}
     suspects = [span for span in spans if not (span.type == "model" and span.run_id in own_fault)]
     failing = failing_span(suspects, cut_short=run.status in ("stopped", "failed"))
+    # The call that was refused for lack of time never ran, so it is not the one to blame.
+    if run.reason == "timeout":
+        failing = blamed_for_time(spans, run.id)
+    elif failing and failing.error == "timeout" and runs[failing.run_id].reason == "timeout":
+        failing = blamed_for_time(spans, failing.run_id)
 
     def view(span: Span) -> SpanView:
         own = runs[span.run_id]

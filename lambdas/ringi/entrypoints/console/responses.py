@@ -17,6 +17,7 @@ from ringi.entrypoints.console.sessions import csrf_token
 from ringi.entrypoints.console.visits import Visit
 from ringi.entrypoints.console.words import Words
 from ringi.gate.approvals.reasons import names_of
+from ringi.gate.ledger.keys import EffectKey
 
 Html = Response[str]
 STATIC = Path(__file__).with_name("static")
@@ -29,6 +30,11 @@ def _finalize(value: Any) -> Any:
     return (
         text.spelled(value) if isinstance(value, str) and not isinstance(value, Markup) else value
     )
+
+
+def _effect_id(key: str) -> str:
+    effect = EffectKey.parse(key)
+    return effect.id if effect else ""
 
 
 @functools.cache
@@ -46,6 +52,7 @@ def _templates() -> jinja2.Environment:
         "markdown": text.markdown,
         "exact": text.exact,
         "source_names": names_of,
+        "effect_id": _effect_id,
         "json": functools.partial(json.dumps, ensure_ascii=False),
         "number": "{:,.0f}".format,
         "dollars": "${:,.4f}".format,

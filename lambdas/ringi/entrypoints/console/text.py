@@ -1,7 +1,7 @@
 """Render untrusted text as HTML that can neither run nor hide anything. Pure."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -17,6 +17,8 @@ _FULL_WIDTH_SPACE = "\u3000"
 _HEADING_OFFSET = 2
 # CommonMark wants a space beside the bracket in **「注文」**を, and Japanese has none.
 _JAPANESE_BOLD = re.compile(r"\*\*(?=[^*]{0,200}[\u3001-\u301f\uff01-\uff65])([^*]{1,200})\*\*")
+# A citation's tag in escaped text, where `&#39;` is no tag.
+_TAG = re.compile(r"(?<!&)[#＃]([0-9a-fA-F]{6})(?![0-9A-Za-z])")
 
 
 def _code_point(character: str) -> str:
@@ -69,9 +71,16 @@ class _Renderer(RendererHTML):
 
     def text(self, tokens: Sequence[Token], index: int, _: Any, env: Any) -> str:
         """Escape again after parsing, because an entity such as `&#x202e;` decodes to a control."""
-        return _JAPANESE_BOLD.sub(
+        html = _JAPANESE_BOLD.sub(
             r"<strong>\1</strong>", str(escape(spelled(tokens[index].content)))
         )
+
+        def cited(tag: re.Match[str]) -> str:
+            href = env["citations"].get(tag[1].lower())
+            link = Markup('<a class="citation" href="{}">{}</a>').format(href, tag[0])
+            return str(link) if href else tag[0]
+
+        return html if env["hosts"] else _TAG.sub(cited, html)
 
 
 def _parser(*disabled: str) -> MarkdownIt:
@@ -95,8 +104,8 @@ def _drops_cells(source: str, tokens: Sequence[Token]) -> bool:
     return False
 
 
-def markdown(text: str) -> Markup:
-    """With no raw HTML and no image."""
+def markdown(text: str, citations: Mapping[str, str] | None = None) -> Markup:
+    """With no raw HTML and no image. `citations` has the address of each tag that Ringi checked."""
     tokens = _MARKDOWN.parse(source := spelled(text))
     if _drops_cells(source, tokens):
         tokens = _WITHOUT_TABLES.parse(source)
@@ -108,6 +117,8 @@ def markdown(text: str) -> Markup:
             token.attrSet("class", str(style).replace("text-align:", "align-"))
         if token.type == "fence":
             token.info = ""
-    html = _MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {"hosts": []})
+    html = _MARKDOWN.renderer.render(
+        tokens, _MARKDOWN.options, {"hosts": [], "citations": citations or {}}
+    )
     # These scroll sideways on a phone, so the keyboard must reach them.
     return Markup(html.replace("<table>", '<table tabindex="0">'))

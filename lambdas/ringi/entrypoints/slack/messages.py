@@ -13,7 +13,6 @@ from ringi.gate.approvals import votes
 from ringi.gate.approvals.progress import Vote
 from ringi.gate.approvals.record import Approval
 from ringi.gate.approvals.standings import Standing
-from ringi.gate.calls.sentences import sentence_of
 from ringi.wire.text import Language
 from ringi.wire.values import JsonObject, Value
 
@@ -92,8 +91,8 @@ class Presentation:
         yield from map(self._vote, approval.votes[-VOTES_SHOWN:])
         if approval.status_at(self.now) == "pending":
             yield from self._what_is_missing()
-        elif result := self.standing.result:
-            yield _excerpt(prose(sentence_of(result)[self.language]))
+        elif sentence := self.standing.sentence:
+            yield _excerpt(prose(sentence[self.language]))
 
     def _what_is_missing(self) -> Iterator[str]:
         t, progress = self.t, self.approval.progress

@@ -19,6 +19,7 @@ from ringi.gate.ledger.keys import EffectKey
 from ringi.gate.requirements import Requirement
 from ringi.wire.approvals import ApprovalStatus
 from ringi.wire.callers import Caller
+from ringi.wire.text import Text
 from ringi.wire.values import JsonObject, Value
 
 
@@ -105,6 +106,10 @@ class Approval(Record):
     @property
     def current(self) -> Version:
         return self.versions[-1]
+
+    @property
+    def summary(self) -> Text | None:
+        return self.current.description.summary if self.current.description else None
 
     @property
     def is_routed(self) -> bool:

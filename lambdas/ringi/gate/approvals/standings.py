@@ -4,20 +4,24 @@ None of this is stored with the approval. It is read from the run, the ledger an
 a fixed number of batch reads however many approvals are asked about.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from ringi.core.errors import Conflicting
 from ringi.core.storage.store import Store
+from ringi.gate.approvals.evidence import decision_of, read_evidence
 from ringi.gate.approvals.record import Approval
 from ringi.gate.approvals.taken_keys import calls_of, with_taken_keys
 from ringi.gate.calls.procedure_indexes import procedure_of
 from ringi.gate.calls.results import PENDING, Result
-from ringi.gate.calls.status import current_results, lasting_results
+from ringi.gate.calls.sentences import sentence_for
+from ringi.gate.calls.status import current_results, lasting_results, status_of
 from ringi.gate.limits.pauses import Pause, agent_pause, tool_pause
 from ringi.gate.runs.record import run_key
 from ringi.gate.services import CallServices
+from ringi.wire.calls import CallStatus
 from ringi.wire.codes import call_error
+from ringi.wire.text import Text
 
 # The status alone says what came of a call that was not approved.
 _NOT_APPROVED: dict[str, Result] = {
@@ -34,9 +38,14 @@ _NOT_APPROVED: dict[str, Result] = {
 class Standing:
     # None if the call's records are gone, and neither the ledger nor the audit trail has its end.
     result: Result | None
+    status: CallStatus | None = None
     # These two are set only while the approval is pending.
     key_taken: bool = False
     pause: Pause | None = None
+
+    @property
+    def sentence(self) -> Text | None:
+        return sentence_for(self.status, self.result) if self.result else None
 
 
 def read_standings(deployment: CallServices, approvals: Sequence[Approval]) -> dict[str, Standing]:
@@ -48,11 +57,38 @@ def read_standings(deployment: CallServices, approvals: Sequence[Approval]) -> d
     if gone := {ref: effect for ref, effect in approved.items() if ref not in results}:
         results |= lasting_results(store, gone)
     pauses, taken = _pauses_of(store, pending), with_taken_keys(deployment, pending)
+    known = {
+        each.id: result
+        for each in approvals
+        if (
+            result := _NOT_APPROVED.get(each.status_at(now)) or results.get(procedure_of(each.call))
+        )
+    }
+    statuses = _statuses_of(store, [each for each in approvals if each.id in known], known)
     return {
         each.id: Standing(
-            result=_NOT_APPROVED.get(each.status_at(now)) or results.get(procedure_of(each.call)),
+            result=known.get(each.id),
+            status=statuses.get(each.id),
             key_taken=each.id in taken,
             pause=pauses.get(each.id),
+        )
+        for each in approvals
+    }
+
+
+def _statuses_of(
+    store: Store, approvals: Sequence[Approval], results: Mapping[str, Result]
+) -> dict[str, CallStatus]:
+    keys = {a.id: run_key(a.call.tenant, a.call.run_id) for a in approvals}
+    # A pending approval says by itself where its call stands.
+    runs = store.read(keys[each.id] for each in approvals if each.status != "pending")
+    evidence = read_evidence(store, (), results.values())
+    return {
+        each.id: status_of(
+            ref := procedure_of(each.call),
+            results[each.id],
+            None if each.status == "pending" else runs.get(keys[each.id]),
+            replace(evidence, decisions={ref.id: decision_of(each)}),
         )
         for each in approvals
     }

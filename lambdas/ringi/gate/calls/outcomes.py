@@ -90,6 +90,8 @@ def _result(call: CallRecord | None, report: Report, otherwise: Result) -> Resul
     result = result or (watched(watch, None) if watch else otherwise)
     if otherwise is HELD and call:
         result = result.but(approval_id=call.ref.id)
+    if call and call.grant and call.grant.summary:
+        result = result.but(summary=call.grant.summary)
     if call and call.grant and call.grant.approval_id:
         edited = call.arguments if call.grant.edited else None
         return result.but(
@@ -109,5 +111,8 @@ def up_to_date(result: Result, ledger: Found) -> Result:
         return result
     now = watched(result.watch, ledger.get(entry_key(result.watch.effect)))
     return now.but(
-        approval_id=result.approval_id, arguments=result.arguments, comment=result.comment
+        approval_id=result.approval_id,
+        arguments=result.arguments,
+        comment=result.comment,
+        summary=result.summary,
     )

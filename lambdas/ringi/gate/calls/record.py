@@ -16,6 +16,7 @@ from ringi.gate.ledger.undo_marks import Undoing
 from ringi.gate.limits.amounts import Reservation
 from ringi.gate.rulings import Ruling
 from ringi.wire.callers import Caller
+from ringi.wire.text import Text
 from ringi.wire.values import JsonObject, Value
 
 
@@ -52,6 +53,8 @@ class Grant(Value):
     edited: bool = False
     # What its approvers wrote, which the requester hears with the call's result.
     comment: str | None = None
+    # The tool's own sentence about the call, with which the requester is told that it ran.
+    summary: Text | None = Field(default=None, exclude_if=lambda words: words is None)
     # For a procedure's step: its part of the amount that the procedure has already reserved.
     reserved: Reservation | None = None
     # The facts that the policy read. The call runs only if its check still gives the same.

@@ -16,6 +16,26 @@ SUCCESSES: tuple[Outcome, ...] = ("ok", "created", "replayed")
 NO_FAILURES: tuple[Outcome, ...] = (*SUCCESSES, "accepted")
 NOT_APPROVED: tuple[Outcome, ...] = ("rejected", "sent_back", "expired")
 
+# With these errors, a tool or its service broke down. A tool's refusal has a code of its own.
+BREAKDOWNS = frozenset[CallError](
+    (
+        "function_unavailable",
+        "invalid_facts",
+        "invalid_people",
+        "invalid_result",
+        "invalid_steps",
+        "invalid_version",
+        "knowledge_base_unavailable",
+        "partly_done",
+        "preview_too_large",
+        "result_too_large",
+        "schema_changed",
+        "server_unavailable",
+        "tool_failed",
+        "tool_timeout",
+    )
+)
+
 
 class Watch(Value):
     """The claim whose outcome is this call's outcome: its own, or an identical earlier one."""
@@ -37,6 +57,7 @@ class Result(Value):
     watch: Watch | None = None
     approval_id: str | None = None
     comment: str | None = None
+    summary: Text | None = Field(default=None, exclude_if=lambda words: words is None)
     # What really ran, when an approver edited the call.
     arguments: JsonObject | None = None
     # For a call with no ledger entry that ended in an error: it may have acted all the same.
@@ -47,6 +68,10 @@ class Result(Value):
     @property
     def is_held(self) -> bool:
         return (self.outcome, self.error) == (HELD.outcome, HELD.error)
+
+    @property
+    def broke_down(self) -> bool:
+        return self.outcome == "error" and (self.uncertain or self.error in BREAKDOWNS)
 
 
 PENDING = Result(outcome="pending", error="pending", message="This call has not run yet.")

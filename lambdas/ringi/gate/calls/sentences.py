@@ -4,6 +4,7 @@ A result's own `message` is in English, and is often addressed to the model.
 """
 
 from ringi.gate.calls.results import Result
+from ringi.wire.calls import CallStatus
 from ringi.wire.codes import CallError
 from ringi.wire.text import Text
 
@@ -169,10 +170,35 @@ _BY_CODE = {
     for outcome, table in (("denied", _DENIALS), ("error", _ERRORS))
     for code, words in table.items()
 }
+_DECIDED: tuple[CallStatus, ...] = ("rejected", "sent_back", "expired")
 _HELD = (
     "It is approved, and waits for its service to recover.",
     "承認済みで、連携先のサービスの復旧を待っています。",
 )
+# For the statuses that say more than the call's result does.
+_BY_STATUS: dict[CallStatus, tuple[str, str]] = {
+    "waiting": ("It waits for approval.", "承認を待っています。"),
+    "approved_waiting": (
+        "It is approved, and waits for another call of the same request.",
+        "承認済みです。同じ依頼に含まれる別の処理を待っています。",
+    ),
+    "queued": (
+        "It waits for another call of the same request.",
+        "同じ依頼に含まれる別の処理を待っています。",
+    ),
+    "held": _HELD,
+    "halted": (
+        "It waits for the outcome of one of its steps.",
+        "ステップの結果が確定するのを待っています。",
+    ),
+    "being_undone": ("It was done, and is being undone.", "実行済みで、現在取り消し中です。"),
+    "undone": ("It was done, and has since been undone.", "実行された後、取り消されました。"),
+    "cancelled": (
+        "The request was cancelled before this could finish.",
+        "この処理が完了する前に、依頼が取り消されました。",
+    ),
+    **{status: _BY_OUTCOME[status] for status in _DECIDED},
+}
 _UNEXPLAINED = ("It did not succeed.", "正常に完了しませんでした。")
 _MAY_HAVE_ACTED = (" It may have taken effect.", "実行された可能性があります。")
 
@@ -196,6 +222,11 @@ def sentence_of(result: Result) -> Text:
     if not own and result.message:
         return Text.of(result.message, result.message_ja)
     return own or Text.of(*_UNEXPLAINED)
+
+
+def sentence_for(status: CallStatus | None, result: Result) -> Text:
+    words = _BY_STATUS.get(status) if status else None
+    return Text.of(*words) if words else sentence_of(result)
 
 
 def message_in_japanese(result: Result) -> str | None:

@@ -1,6 +1,11 @@
-"""What has come of a call so far, worked out from the stored records each time that it is asked."""
+"""What has come of a call so far, worked out from the stored records each time that it is asked.
 
-from collections.abc import Sequence
+`status_of` is the one place that decides a call's status. The API sends it, and the console, the
+CLI and Slack only put it into words.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import get_args
 
 from ringi.core.audit_events import Event, EventType
@@ -12,8 +17,13 @@ from ringi.gate.calls.results import Result, Watch, watched
 from ringi.gate.calls.sentences import is_a_denial
 from ringi.gate.ledger.entry import entry_key
 from ringi.gate.ledger.keys import EffectKey
+from ringi.gate.ledger.undo_marks import UndoMark
 from ringi.gate.runs.record import Run, run_key
-from ringi.wire.calls import Outcome
+from ringi.wire.approvals import ApprovalStatus
+from ringi.wire.calls import CallStatus, Outcome
+from ringi.wire.procedures import StepView
+from ringi.wire.text import Text
+from ringi.wire.values import JsonObject
 
 # The events that end a call without a claim of its own, and the usual outcome of each.
 _ENDINGS: dict[EventType, Outcome] = {
@@ -23,6 +33,103 @@ _ENDINGS: dict[EventType, Outcome] = {
     "call.refused": "denied",
     "procedure.ended": "error",
 }
+
+
+@dataclass(frozen=True, kw_only=True)
+class Decision:
+    """Where a call's approval stands."""
+
+    status: ApprovalStatus
+    edited: JsonObject | None
+    summary: Text | None
+    # Why it was rejected or sent back.
+    comment: str | None
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What other records say of some calls, beyond their results."""
+
+    # By call id. A decision reaches its call only once the step's other approvals are decided too.
+    decisions: Mapping[str, Decision] = field(default_factory=dict)
+    # By effect key. An undo can come long after the result was stored.
+    undos: Mapping[str, UndoMark] = field(default_factory=dict)
+
+
+def status_of(ref: CallRef, result: Result, run: Run | None, evidence: Evidence) -> CallStatus:
+    """`run` is the call's own run or one above it. None if that is no longer kept."""
+    if result.outcome == "pending":
+        return _status_while_pending(ref, result, run, evidence)
+    if undo := result.outcome in ("created", "replayed") and evidence.undos.get(result.key or ""):
+        return "being_undone" if undo.done_at is None else "undone"
+    if result.outcome not in ("denied", "error"):
+        return result.outcome
+    if result.uncertain:
+        return "uncertain"
+    if result.error == "partly_done":
+        return "partly_done"
+    is_cancelled = bool(run and (run.leaving or run).status == "cancelled")
+    if is_cancelled and result.error in ("run_ended", "procedure_failed"):
+        return "cancelled"
+    return (
+        "not_run" if (result.outcome, result.error) == ("denied", "run_ended") else result.outcome
+    )
+
+
+def _status_while_pending(
+    ref: CallRef, result: Result, run: Run | None, evidence: Evidence
+) -> CallStatus:
+    if result.is_held:
+        return "held"
+    approval = evidence.decisions.get(ref.id)
+    match approval and approval.status:
+        case "pending":
+            return "waiting"
+        case "withdrawn":
+            return "cancelled"
+        case "rejected" | "sent_back" | "expired" as decided:
+            return decided
+    own = run and (run.share(None) if run.id == ref.run_id else run.below.get(ref.run_id))
+    if not (run and own):
+        return "running"
+    # A procedure that has begun may ask again, under another id.
+    if result.steps or (run.procedure and run.procedure.call_id == ref.id):
+        return (
+            "waiting"
+            if own.approvals
+            else "halted"
+            if own.halted
+            else "held"
+            if own.held
+            else "running"
+        )
+    if not approval and ref.id in own.approvals:
+        return "waiting"
+    # No call of a step starts while another waits.
+    if own.held or set(own.approvals) - {ref.id}:
+        return "approved_waiting" if approval else "queued"
+    return "running"
+
+
+def as_decided(ref: CallRef, result: Result, evidence: Evidence) -> Result:
+    """Add what approvers have done to a call that the gate has yet to grant or refuse."""
+    if result.outcome != "pending" or not (approval := evidence.decisions.get(ref.id)):
+        return result
+    result = result.but(
+        arguments=approval.edited, summary=approval.summary, comment=approval.comment
+    )
+    if approval.status == "pending":
+        return result
+    return result.but(approval_id=result.approval_id or ref.id)
+
+
+def steps_now(result: Result, evidence: Evidence) -> list[StepView]:
+    """A procedure's steps. Someone may have undone one since the procedure ended."""
+    undone = {key for key, undo in evidence.undos.items() if undo.done_at is not None}
+    return [
+        step.but(outcome="undone", left=False) if step.key in undone else step
+        for step in result.steps
+    ]
 
 
 def while_running(result: Result) -> Result:

@@ -4,7 +4,7 @@ It holds no conversation text, so tools may read it.
 """
 
 from collections.abc import Mapping
-from typing import ClassVar, Self, TypeVar
+from typing import ClassVar, Literal, Self, TypeVar
 
 from pydantic import ConfigDict, Field
 
@@ -12,11 +12,11 @@ from ringi.core.audit_events import Detail, Event, EventType, actor_of
 from ringi.core.storage.records import DUE, Key, Listing, Record, Table, partition, position
 from ringi.gate.runs.procedures import Cursor
 from ringi.wire.callers import Caller
-from ringi.wire.runs import RunStatus
+from ringi.wire.runs import RunStatus, WaitsFor
 from ringi.wire.values import Value
 
 # Each of these statuses has its own index listing, because filtering all runs would be slow.
-RARE_STATUSES = ("waiting", "stopped", "failed", "cancelled")
+RARE_STATUSES: tuple[RunStatus, ...] = ("waiting", "stopped", "failed", "cancelled")
 
 
 # The root run's item holds a `Share` for each descendant. This many fit, even if all of their
@@ -38,8 +38,11 @@ class Share(Value):
     model_config = ConfigDict(extra="allow")
 
     approvals: tuple[str, ...]
+    # Set only for a run that a delegate delegated to.
+    parent_id: str | None = Field(default=None, exclude_if=lambda run_id: run_id is None)
     held: bool = False
     halted: bool = Field(default=False, exclude_if=lambda flag: not flag)
+    failed_tools: tuple[str, ...] = Field(default=(), exclude_if=lambda names: not names)
     ended: bool
 
 
@@ -80,6 +83,10 @@ class Run(Record):
     # What an operator should fix, after a failure.
     detail: str | None = None
     ended_at: float | None = None
+    # Who cancelled it, unless its requester did.
+    cancelled_by: str | None = Field(default=None, exclude_if=lambda user: user is None)
+    # The tools that broke down in it. The run may succeed all the same.
+    failed_tools: tuple[str, ...] = Field(default=(), exclude_if=lambda names: not names)
     # When the reconciler should check the run, if it has made no progress by then.
     due_at: float
     # It has ended, and its execution may still be waiting. It stays due until that has been woken.
@@ -113,6 +120,9 @@ class Run(Record):
         lists = {runs_of_tenant(self.tenant): place, runs_of_user(self.caller): place}
         if self.status in RARE_STATUSES and not self.ancestors:
             lists[runs_in(self.tenant, self.status)] = place
+        elif self.all_failed_tools and not self.ancestors:
+            # An index has one place for a run, so a search for failed tools reads both kinds.
+            lists[runs_in(self.tenant, "failed_tool")] = place
         is_due = not self.ended or self.owes_a_wake
         return lists | {DUE: position(self.due_at, self.id)} if is_due else lists
 
@@ -131,6 +141,17 @@ class Run(Record):
     @property
     def all_approvals(self) -> list[str]:
         return [*self.approvals, *(each for s in self.below.values() for each in s.approvals)]
+
+    @property
+    def all_failed_tools(self) -> list[str]:
+        below = (name for share in self.below.values() for name in share.failed_tools)
+        return sorted({*self.failed_tools, *below})
+
+    @property
+    def waits_for(self) -> WaitsFor | None:
+        if self.status != "waiting":
+            return None
+        return "approval" if self.all_approvals else "step" if self.halted else "service"
 
     @property
     def halted(self) -> bool:
@@ -165,8 +186,10 @@ class Run(Record):
         known = before or Share(approvals=(), ended=False)
         return known.but(
             approvals=self.approvals,
+            parent_id=self.ancestors[-1].id if self.ancestors[1:] else None,
             held=self.held_until is not None,
             halted=bool(self.procedure and self.procedure.awaits),
+            failed_tools=self.failed_tools,
             ended=self.ended,
         )
 
@@ -206,7 +229,7 @@ def runs_of_tenant(tenant: str) -> Listing:
     return Listing("by_tenant", partition(tenant, "runs"))
 
 
-def runs_in(tenant: str, status: RunStatus) -> Listing:
+def runs_in(tenant: str, status: RunStatus | Literal["failed_tool"]) -> Listing:
     return Listing("by_status", partition(tenant, "runs", status), shards=2)
 
 

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 from ringi.loop.agent_run import AgentRun
-from ringi.loop.answers.notices import notice_lines
+from ringi.loop.answers.notices import notice_lines, plain_name
 from ringi.loop.answers.writes import writes_to_tell
 from ringi.loop.conversation.markdown import closing_fence, closing_html
 from ringi.loop.conversation.turns import Turn
-from ringi.loop.delegation.reports import report_of
+from ringi.loop.delegation.reports import findings_of, sources_of
 from ringi.wire.values import JsonObject
 
 _FAILED = ("The request could not be finished.", "リクエストを最後まで処理できませんでした。")
@@ -16,6 +16,10 @@ _MODEL_FAILED = (
     "モデルから有効な応答が得られず、リクエストを最後まで処理できませんでした。",
 )
 _CANCELLED = ("The request was cancelled.", "リクエストは取り消されました。")
+_CANCELLED_BY = (
+    "The request was cancelled by an operator, {}.",
+    "リクエストは、オペレーター {} により取り消されました。",
+)
 _BLOCKED = ("A content filter blocked this turn.", "コンテンツフィルターにより中止しました。")
 _WHY = {
     "max_steps": ("I stopped at the limit on steps.", "ステップ数の上限に達したため中止しました。"),
@@ -67,12 +71,21 @@ class Answer:
 
     # The model's own words.
     said: str
-    # The findings of its delegates, what is missing, and sources.
-    report: str
+    # The findings of its delegates, and what is missing.
+    findings: str
+    sources: str
     # Why the run did not finish, and what became of its writes.
     last_word: str
     # For an agent that declares its answer's type: `said`, as an object.
     output: JsonObject | None
+
+    @property
+    def report(self) -> str:
+        return "\n\n".join(filter(None, [self.findings, self.sources]))
+
+    @property
+    def before_sources(self) -> str:
+        return _paragraphs(self.said, self.findings)
 
     @property
     def text(self) -> str:
@@ -103,7 +116,8 @@ def answer_parts(run: AgentRun, turn: Turn | None) -> Answer | None:
     last = turn.steps[-1].reply if turn.steps else None
     return Answer(
         said=last.text if last and not last.proposals else "",
-        report="\n\n".join(report_of(run, turn)),
+        findings="\n\n".join(findings_of(run, turn)),
+        sources="\n\n".join(sources_of(run, turn)),
         last_word="\n".join(_last_word(run, turn)),
         output=last.output if last else None,
     )
@@ -120,13 +134,15 @@ def _last_word(run: AgentRun, turn: Turn) -> list[str]:
     if answered and not turn.steps[-1].reply.gets_full_notice:
         # An answer that has been given stays as its user read it.
         writes = [write for write in writes if write.was_in_doubt or write.unaccounted]
-    lines = notice_lines(writes, run.language)
+    lines = notice_lines(writes, run.language, cancelled=run.reason == "cancelled")
     if answered:
         return lines
     why = _WHY.get(reason, _MODEL_FAILED if reason.startswith("model_") else _FAILED)
     # A restore may have lost the record of a write.
     if all(write.not_done for write in writes) and reason != "restored":
         lines.append(_NOTHING_DONE[japanese])
+    if run.cancelled_by and reason == "cancelled":
+        return [_CANCELLED_BY[japanese].format(plain_name(run.cancelled_by)), *lines]
     return [why[japanese], *lines]
 
 

@@ -14,6 +14,11 @@ MAX_DIFFERENCES = 8
 
 _WORDS = {
     "done": ("Done: {}.", "実行済み: {}。"),
+    "too_late": (
+        "This went through, and cancelling did not undo it: {}.",
+        "次の処理は実行済みで、リクエストを取り消しても元には戻りません: {}。",
+    ),
+    "summary": ("“{}”", "「{}」"),
     "replayed": ("Already done earlier: {}.", "以前に実行済み: {}。"),
     "ran": (
         "Ran: {}. It is not known whether this changed anything.",
@@ -73,17 +78,24 @@ _INVALID = ("Its details were not valid.", "指定した内容が正しくあり
 # A name that Markdown shows as it is, and that cannot pass for a link or a sentence.
 _PLAIN = re.compile(r"(?!www\.)[^\W_][\w@:%#+.-]{0,500}", re.IGNORECASE)
 
+# A sentence that has no markup and no link in it, and that cannot close its own quotation marks.
+_PLAIN_SENTENCE = re.compile(
+    r"(?!.*(www\.|://))([^\W_]|[ ,.:%#+/()$¥￥、。（）・-])+", re.IGNORECASE
+)
 
-def notice_lines(writes: Sequence[Write], language: Language) -> list[str]:
+
+def notice_lines(
+    writes: Sequence[Write], language: Language, *, cancelled: bool = False
+) -> list[str]:
     """One line for each write. Calls that only ran share the last line."""
-    say = _Sentences(writes, language)
+    say = _Sentences(writes, language, cancelled=cancelled)
     lines = [say.line(write) for write in writes if not say.is_brief(write)]
-    if ran := dict.fromkeys(_name(w.proposal.ref.tool) for w in writes if say.is_brief(w)):
+    if ran := dict.fromkeys(plain_name(w.proposal.ref.tool) for w in writes if say.is_brief(w)):
         lines.append(say.words("ran", ", ".join(ran)))
     return list(dict.fromkeys(lines))
 
 
-def _name(text: str) -> str:
+def plain_name(text: str) -> str:
     return text if _PLAIN.fullmatch(text) else quoted(text)
 
 
@@ -92,15 +104,17 @@ def _differences(*versions: JsonObject) -> list[str]:
     names = {name: None for each in versions for name in each}
     differing = [n for n in names if any(each.get(n) != versions[0].get(n) for each in versions)]
     return [
-        ", ".join(f"{_name(name)} {quoted(each.get(name))}" for name in differing[:MAX_DIFFERENCES])
+        ", ".join(
+            f"{plain_name(name)} {quoted(each.get(name))}" for name in differing[:MAX_DIFFERENCES]
+        )
         + (", …" if len(differing) > MAX_DIFFERENCES else "")
         for each in versions
     ]
 
 
 class _Sentences:
-    def __init__(self, writes: Sequence[Write], language: Language) -> None:
-        self._writes, self._japanese = writes, language == "ja"
+    def __init__(self, writes: Sequence[Write], language: Language, *, cancelled: bool) -> None:
+        self._writes, self._japanese, self._cancelled = writes, language == "ja", cancelled
 
     def words(self, name: str, *values: str) -> str:
         return _WORDS[name][self._japanese].format(*values)
@@ -114,11 +128,14 @@ class _Sentences:
         if write.result.steps:
             what, result = self._what(write), write.result
             lines = procedure_lines(
-                what, result, japanese=self._japanese, name=_name, why=self._why
+                what, result, japanese=self._japanese, name=plain_name, why=self._why
             )
             return "\n".join(lines)
         verdict = _verdict(write)
-        sentences = [self.words(verdict, self._what(write))]
+        if verdict == "done" and self._cancelled:
+            sentences = [self.words("too_late", self._in_plain_words(write))]
+        else:
+            sentences = [self.words(verdict, self._what(write))]
         if verdict == "not_done":
             sentences.append(self._why(write.result))
         if write.result.arguments is not None:
@@ -129,14 +146,22 @@ class _Sentences:
             sentences.append(self.words("in_place_of", used, " / ".join(dict.fromkeys(unused))))
         return ("" if self._japanese else " ").join(sentences)
 
-    def _what(self, write: Write) -> str:
+    def _in_plain_words(self, write: Write) -> str:
+        """Whoever cancels expects that nothing happened, and a ledger key would not tell them."""
+        if not (summary := write.result.summary):
+            return self._what(write, by_entity=True)
+        words = summary.ja if self._japanese else summary.en
+        return self.words("summary", words) if _PLAIN_SENTENCE.fullmatch(words) else quoted(words)
+
+    def _what(self, write: Write, *, by_entity: bool = False) -> str:
         """The tool and what it acts on, and the arguments that tell it from calls like it."""
         proposal, key = write.proposal, write.result.key
         if proposal.is_plan:
             return self.words("plan")
         # An operator finds an effect by its key. A write that was not done has no effect to find.
-        on = proposal.entity if _verdict(write) == "not_done" and proposal.entity else key
-        parts = [_name(proposal.ref.tool), *([f"({_name(on)})"] if on else [])]
+        by_entity = by_entity or _verdict(write) == "not_done"
+        on = proposal.entity if by_entity and proposal.entity else key
+        parts = [plain_name(proposal.ref.tool), *([f"({plain_name(on)})"] if on else [])]
         alike = [each.arguments for each in self._writes if each.subject == write.subject]
         if any(each != write.arguments for each in alike):
             parts.append(f"[{_differences(write.arguments, *alike)[0]}]")
@@ -148,10 +173,10 @@ class _Sentences:
         code = result.error or result.outcome
         if result.outcome == "denied":
             known = _DENIALS.get(code)
-            return known[self._japanese] if known else self.words("refused", _name(code))
+            return known[self._japanese] if known else self.words("refused", plain_name(code))
         if code == "invalid_arguments":
             return _INVALID[self._japanese]
-        return self.words("failed", _name(code))
+        return self.words("failed", plain_name(code))
 
 
 def _verdict(write: Write) -> str:

@@ -4,10 +4,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from ringi.core.storage.store import Store
+from ringi.gate.approvals.evidence import read_evidence
 from ringi.gate.calls.outcomes import CallState, ask_the_ledger, read_calls, up_to_date
 from ringi.gate.calls.record import CallRef
 from ringi.gate.calls.reports import Report
 from ringi.gate.calls.results import Result
+from ringi.gate.calls.status import Evidence
 from ringi.gate.procedures.outcomes import with_progress
 from ringi.gate.runs.tree import read_runs
 from ringi.loop.agent_run import AgentRun
@@ -46,6 +48,8 @@ class Turn:
     run_id: str
     prompt: Prompt
     steps: list[Step] = field(default_factory=list)
+    # Read only for a turn that is to be shown. A model is told the results alone.
+    evidence: Evidence = field(default_factory=Evidence)
 
     def calls(self) -> Iterator[tuple[ProposedCall, Result]]:
         return (call for step in self.steps for call in step.calls())
@@ -80,10 +84,24 @@ def read_turn(store: Store, run: AgentRun) -> Turn | None:
 def read_children(store: Store, reply: Reply) -> dict[int, Child]:
     refs = {proposal.child_id: proposal.ref for proposal in reply.proposals if proposal.has_child}
     runs = read_runs(store, AgentRun, reply.proposals[0].ref.tenant, refs) if refs else []
-    return {refs[run.id].index: Child(run, read_turn(store, run)) for run in runs}
+    return {refs[run.id].index: Child(run, _read_child(store, run)) for run in runs}
+
+
+def _read_child(store: Store, run: AgentRun) -> Turn | None:
+    return next(iter(_read_turns(store, run.session, run.turn, run.turn)), None)
 
 
 def read_turns(store: Store, session: str, first_turn: int, last_turn: int) -> list[Turn]:
+    turns = _read_turns(store, session, first_turn, last_turn)
+    calls = [call for turn in turns for call in turn.all_calls()]
+    waiting = (call.ref for call, result in calls if call.gated and result.outcome == "pending")
+    evidence = read_evidence(store, waiting, (result for _, result in calls))
+    for turn in turns:
+        turn.evidence = evidence
+    return turns
+
+
+def _read_turns(store: Store, session: str, first_turn: int, last_turn: int) -> list[Turn]:
     turns = _gather(read_messages(store, session, first_turn, last_turn)).turns
     return _as_of_now(store, History(turns=turns), None).turns
 

@@ -28,14 +28,18 @@ _WORDS = {
 }
 
 
-def report_of(run: AgentRun, turn: Turn) -> list[str]:
-    """The paragraphs that Ringi appends to the model's answer.
+def citations_of(run: AgentRun, turn: Turn) -> Citations | None:
+    last = turn.steps[-1].reply if turn.steps else None
+    return (last.citations or checked("", [turn], run.agent)) if last and last.cites else None
+
+
+def findings_of(run: AgentRun, turn: Turn) -> list[str]:
+    """The paragraphs that Ringi appends to the model's answer, before its sources.
 
     A child run gets no section of findings, because its parent reads its calls directly.
     """
     words = {name: both[run.language == "ja"] for name, both in _WORDS.items()}
-    last = turn.steps[-1].reply if turn.steps else None
-    citations = (last.citations or checked("", [turn], run.agent)) if last and last.cites else None
+    citations = citations_of(run, turn)
     planned = [(s.agent, result) for plan in plans_of(turn) for _, s, result in plan.steps()]
     found = [(agent, text) for agent, result in planned if result and (text := finding_of(result))]
     uncited = [agent for agent, text in found if citations and not tags_in(text)]
@@ -51,9 +55,14 @@ def report_of(run: AgentRun, turn: Turn) -> list[str]:
     missing = [words[gap.kind].format(gap.agent, gap.detail) for gap in gaps]
     if missing := [*missing, *map(words["uncited"].format, uncited)]:
         paragraphs += [words["missing"], "\n".join(dict.fromkeys(missing))]
-    if citations and citations.sources:
-        paragraphs += [words["sources"], _sources(citations)]
     return paragraphs
+
+
+def sources_of(run: AgentRun, turn: Turn) -> list[str]:
+    citations = citations_of(run, turn)
+    if not (citations and citations.sources):
+        return []
+    return [_WORDS["sources"][run.language == "ja"], _sources(citations)]
 
 
 def _tag(tag: str) -> str:

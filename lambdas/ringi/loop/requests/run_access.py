@@ -6,13 +6,14 @@ from datetime import datetime
 from ringi.core.errors import Invalid, NotFound
 from ringi.core.identity import is_operator, same_person
 from ringi.core.storage.pages import Page, read_page
-from ringi.core.storage.records import position
+from ringi.core.storage.records import Listing, position
 from ringi.gate.run_endings import end_run
 from ringi.gate.runs.executions import RunServices
 from ringi.gate.runs.record import RARE_STATUSES, runs_in, runs_of_tenant, runs_of_user
 from ringi.loop.agent_run import AgentRun, agent_run_key
+from ringi.loop.requests.run_problems import runs_in_doubt
 from ringi.wire.callers import Caller
-from ringi.wire.runs import RunStatus
+from ringi.wire.runs import Problem, RunStatus
 
 # API Gateway gives up after 29 seconds.
 LONGEST_WAIT_SECONDS = 25
@@ -65,29 +66,49 @@ def list_runs(
     until: datetime | None,
     cursor: str | None,
     limit: int,
+    problem: Problem | None = None,
 ) -> Page[AgentRun]:
     """Newest first: an operator's whole tenant, or anyone else's own."""
-    if not is_operator(caller):
-        listing = runs_of_user(caller)
-    elif status and status in RARE_STATUSES:
-        listing = runs_in(caller.tenant, status)
-    else:
-        listing = runs_of_tenant(caller.tenant)
-    return read_page(
-        deployment.store,
-        AgentRun,
-        [listing],
-        cursor=cursor or _position(until),
-        down_to=_position(since),
-        limit=limit,
-        back=True,
-        wanted=lambda run: (
+    store, first, last = deployment.store, _position(since), _position(until)
+
+    def wanted(run: AgentRun) -> bool:
+        place = position(run.created_at)
+        return (
             not run.ancestors
             and agent in (None, run.agent)
             and status in (None, run.status)
+            and (problem != "failed_tool" or bool(run.all_failed_tools))
+            and first <= place
+            and (not last or place < last)
             and _may_see(caller, run)
-        ),
+        )
+
+    if problem == "in_doubt":
+        return runs_in_doubt(
+            store, caller.tenant, cursor=cursor, down_to=first, limit=limit, wanted=wanted
+        )
+    return read_page(
+        store,
+        AgentRun,
+        _listings(caller, status, problem),
+        cursor=cursor or last,
+        down_to=first,
+        limit=limit,
+        back=True,
+        wanted=wanted,
     )
+
+
+def _listings(caller: Caller, status: RunStatus | None, problem: Problem | None) -> list[Listing]:
+    """The shortest listings that hold every run that can match."""
+    if not is_operator(caller):
+        return [runs_of_user(caller)]
+    if status and status in RARE_STATUSES:
+        return [runs_in(caller.tenant, status)]
+    if not problem:
+        return [runs_of_tenant(caller.tenant)]
+    rare = () if status else RARE_STATUSES
+    return [runs_in(caller.tenant, "failed_tool"), *(runs_in(caller.tenant, s) for s in rare)]
 
 
 def _position(moment: datetime | None) -> str:

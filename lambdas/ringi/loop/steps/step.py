@@ -138,5 +138,9 @@ def _settle(
         return run, []
     actual = spend_of(usage, price_of(answered.span.target, options))
     caps = spend.caps_of(deployment.catalog, run)
-    run = run.but(usage=run.usage + usage, charged=run.charged - call.reserved + actual)
+    run = run.but(
+        usage=run.usage + usage,
+        reported=run.reported + actual,
+        charged=run.charged - call.reserved + actual,
+    )
     return run, [*spend.settle(caps, run, call.day, call.reserved, actual)]

@@ -31,3 +31,16 @@ def failing_span(spans: Sequence[Span], *, cut_short: bool) -> Span | None:
     if cut_short and failures and failures[-1] is spans[-1]:
         return failures[-1]
     return next(iter(failures), None)
+
+
+def blamed_for_time(spans: Sequence[Span], run_id: str) -> Span | None:
+    """For a run that used up its working time: the slowest call of what took the most of it."""
+    own = [span for span in spans if span.run_id == run_id and span.type != "agent"]
+    totals = Counter[str]()
+    for span in own:
+        totals[span.target] += span.latency_ms
+    slowest = max(own, key=lambda span: (totals[span.target], span.latency_ms), default=None)
+    if not slowest:
+        return None
+    boundary = "model" if slowest.type == "model" else slowest.boundary or "tool"
+    return slowest.but(status="timeout", error=slowest.error or "timeout", boundary=boundary)

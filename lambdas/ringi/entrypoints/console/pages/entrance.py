@@ -12,6 +12,7 @@ router = Router()
 # How the paths begin that need no sign-in.
 PUBLIC = ("/static/", "/signed-in", "/signed-out", "/sign-out")
 _FILES = {
+    "attachments.js": "text/javascript",
     "console.css": "text/css",
     "console.js": "text/javascript",
     "inbox.css": "text/css",

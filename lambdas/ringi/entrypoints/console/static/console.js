@@ -40,6 +40,7 @@ function replace(element, fresh) {
   }
   if (fresh.innerHTML === element.innerHTML) {
     element.dataset.live = fresh.dataset.live ?? "";
+    element.dataset.pause = fresh.dataset.pause ?? "";
     return element;
   }
   const focused = element.contains(document.activeElement) && document.activeElement.id;
@@ -50,8 +51,23 @@ function replace(element, fresh) {
   element.replaceWith(fresh);
   restoreDrafts(fresh);
   if (focused) byId(focused)?.focus({ preventScroll: true });
-  if (atEnd && fresh.closest("[data-follows]")) scrollTo(0, root.scrollHeight);
+  if (atEnd && fresh.closest("[data-follows]")) showLatest();
   return fresh;
+}
+
+// A finished answer that is taller than the window is shown from its start.
+function showLatest() {
+  scrollTo(0, root.scrollHeight);
+  const answer = document.querySelector(".turn:last-child[data-ended] .answer");
+  const header = document.querySelector(".top").offsetHeight;
+  if (answer?.getBoundingClientRect().top < header) answer.scrollIntoView();
+}
+
+// A citation leads to a call, which is folded until then.
+function openTarget() {
+  const target = byId(location.hash.slice(1));
+  if (target?.matches("details")) target.open = true;
+  return target;
 }
 
 // By a part's id: what brings it up to date, if that is not to replace it.
@@ -67,9 +83,12 @@ async function keepLive(element) {
       if (response.status >= 500 || response.status === 429) throw new Error(response.statusText);
       byId("stopped").hidden = response.ok;
       if (!response.ok) return;
-      const page = new DOMParser().parseFromString(await response.text(), "text/html");
-      await idle(element);
-      element = (updaters[element.id] ?? replace)(element, page.getElementById(element.id));
+      // With no content, the server says that the part has not changed.
+      if (response.status !== 204) {
+        const page = new DOMParser().parseFromString(await response.text(), "text/html");
+        await idle(element);
+        element = (updaters[element.id] ?? replace)(element, page.getElementById(element.id));
+      }
       failures = 0;
     } catch {
       failures += 1;
@@ -225,4 +244,5 @@ keepDrafts();
 reportZone();
 document.querySelectorAll("[data-live]").forEach(keepLive);
 document.querySelectorAll("[data-sends]").forEach(sendOnEnter);
-if (document.querySelector("[data-follows]")) scrollTo(0, root.scrollHeight);
+addEventListener("hashchange", openTarget);
+if (!openTarget()?.matches(".turn, .call") && document.querySelector("[data-follows]")) showLatest();
