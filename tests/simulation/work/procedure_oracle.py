@@ -94,6 +94,10 @@ class ProcedureOracle:
         keys = [step.key for step in self._records[procedure_id].steps]
         return {p.key: p for p in payments if p.idempotency_key in claims and p.key in keys}
 
+    def _is_undone(self, key):
+        """Whoever made it. A step that replayed an effect is undone once that effect is."""
+        return any(self._oracle.undos_of(p) for p in self._world.bank.payments if p.key == key)
+
     def check(self):
         """Operators may read their list at any moment, and not only once all is at rest."""
         for record in self._records.values():
@@ -118,7 +122,7 @@ class ProcedureOracle:
         unsettled = {str(entry.effect.undone_key or entry.effect) for entry in entries}
         for step in step_states(self._world.store, record.steps):
             if step.key not in own:
-                true = ["not_done", "done_earlier"]
+                true = ["not_done", "done_earlier"] + ["undone"] * self._is_undone(step.key)
             else:
                 true = ["undone" if self._oracle.undos_of(own[step.key]) else "left"]
             true += ["unsettled"] * (step.key in unsettled)
@@ -148,7 +152,7 @@ class ProcedureOracle:
             if said == "created":
                 true = payment
             elif said == "undone":
-                true = payment and self._oracle.undos_of(payment)
+                true = self._is_undone(step["key"])
             elif said == "replayed":
                 true = not payment and step["key"] in paid
             else:
