@@ -112,3 +112,12 @@ def test_a_replayed_step_that_is_undone_during_a_halt_is_not_reported_as_done(sa
     run = desk.refresh(run)
     assert (outcome(run), outcomes(run)) == ("partly_done", ["undone", "created", "created"])
     assert [step.state for step in desk.procedures()[0].steps] == ["undone", "left", "left"]
+
+
+def test_its_call_reads_as_denied_while_the_rest_of_its_reply_waits(sandbox):
+    desk = sandbox(Office(policy=POLICY).agent)
+    both = [call("refund", order=order, yen=10_000) for order in ("ORD-1", "ORD-2")]
+    run = desk.ask("Refund both.", [both, "OK"])
+    desk.approve(refund(desk))
+    desk.undo(KEY)
+    assert [each.status for each in desk.refresh(run).calls] == ["denied", "waiting"]

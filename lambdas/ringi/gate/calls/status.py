@@ -87,6 +87,8 @@ def _status_while_pending(
             return "waiting"
         case "withdrawn":
             return "cancelled"
+        case "stale":
+            return "denied"
         case "rejected" | "sent_back" | "expired" as decided:
             return decided
     own = run and (run.share(None) if run.id == ref.run_id else run.below.get(ref.run_id))
