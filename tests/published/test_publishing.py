@@ -39,8 +39,10 @@ def test_a_set_applies_once_approved_to_its_tenant_alone_and_by_every_way_in(ten
     current, [ruling] = t.box.policy(), rulings(t.box, denied)
     assert (current.proposed_by, current.approved_by) == ("security-1", ["security-2"])
     assert (ruling["rules"], ruling["published"]) == ("published:frozen", current.digest)
-    [event] = t.trail()
-    assert (event.type, event.detail["version"]) == ("policy.published", ruling["policy_version"])
+    [event] = (each for each in t.trail(proposed) if each.type == "policy.published")
+    assert event.detail["policy_version"] == ruling["policy_version"] == 1
+    # IAM keeps every tool out of the operators' trail.
+    assert not t.trail()
 
 
 def test_a_permit_lifts_nothing_that_is_deployed(tenant):

@@ -5,6 +5,7 @@ import pytest
 from ringi.gate.worker import claims
 from ringi.operations.audit.verification.routes import follow, routes_in
 from tests.cedar.shop import ending, forbid
+from tests.deploy.sandbox_roles import watching_roles
 from tests.inbox.desk import person
 from tests.published.tenant import APPROVER, FINANCE, LARGE, NO_PAYING, SECOND, UNRELATED
 
@@ -136,3 +137,14 @@ def test_a_procedure_under_way_asks_for_what_its_remaining_steps_now_need(tenant
     assert asked.reasons[0].code == "policy_changed"
     t.box.approve(run, by=FINANCE)
     assert t.log == ["pay C-1", "pay C-2"]
+
+
+def test_each_role_has_the_rights_that_this_takes(tenant):
+    with watching_roles() as (refused, seen):
+        t = tenant(**GATED)
+        waiting = [t.pay("C-1"), t.pay_all("C-2")]
+        t.publish(LARGE)
+        for run in waiting:
+            t.box.approve(t.box.approve(run, by=APPROVER), by=FINANCE)
+    assert (t.log, refused) == (["pay C-1", "pay C-2"], set())
+    assert seen >= {"gate", "ringi_publish_policy"}

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from datetime import timedelta
 from typing import Any
 
-from ringi.core.audit_events import event_of_no_run
+from ringi.core.audit_events import Event, actor_of
 from ringi.core.errors import DefinitionError, Invalid, PreconditionFailed, ToolError
 from ringi.core.identity import POLICY_ADMINS, is_policy_admin
 from ringi.core.storage.store import retry_lost_races
@@ -113,16 +113,16 @@ def _store(deployment: CallServices, version: PublishedVersion, call: Call) -> N
     if before.version != number - 1:
         raise ToolError(call_error("stale"), _REPLACED, certain=True)
     groups = tuple(sorted(rules.groups)) if rules else ()
-    event = event_of_no_run(
-        "policy.published",
-        call.caller,
-        now,
-        "policy",
-        f"policy/{number}/{call.run_id}",
-        version=number,
-        published=digest,
-        restores=version.restores,
-        run=call.run_id,
+    # It goes in the run's own trail, beside the approval. No tool may write the operators' trail.
+    event = Event(
+        tenant=version.tenant,
+        trail=call.run_id,
+        id="policy/policy.published",
+        type="policy.published",
+        at=now,
+        actor=actor_of(call.caller),
+        resource="policy",
+        detail={"policy_version": number, "published": digest, "restores": version.restores},
     )
     stored = version.but(
         digest=digest, published_at=now, run_id=call.run_id, claim=call.idempotency_key
