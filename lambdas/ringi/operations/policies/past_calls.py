@@ -9,12 +9,12 @@ from dataclasses import dataclass, replace
 from ringi.core.audit_events import event_key
 from ringi.core.storage.records import Key, Record
 from ringi.core.storage.store import Found, Store
+from ringi.gate.calls.procedure_indexes import step_ref
 from ringi.gate.calls.proposal import Proposal
 from ringi.gate.calls.provenance import Provenance
 from ringi.gate.calls.record import CallRef
 from ringi.gate.calls.reports import Findings, Report
 from ringi.gate.policy import Circumstances
-from ringi.gate.procedures.records import step_ref
 from ringi.loop.agent_run import AgentRun
 from ringi.loop.conversation.messages import ProposedCall, Reply, reply_key
 from ringi.wire.values import JsonObject
