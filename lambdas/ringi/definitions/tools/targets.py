@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from ringi.definitions.procedures import Procedure
 from ringi.definitions.tools.arguments import Arguments
 from ringi.definitions.tools.tool import AnyTool
 
@@ -28,8 +29,16 @@ def targets_of(tool: AnyTool, args: Arguments) -> list[str]:
     if not names and not tool.effect and not tool.sends:
         # A procedure has no entity of its own, and any argument may become that of a step.
         names = tool.argument_names
-    aliases = {name: field.alias for name, field in tool.input.model_fields.items()}
-    return list(dict.fromkeys(aliases.get(name) or name for name in names))
+    elif isinstance(tool, Procedure):
+        of_steps = [n for t in tool.uses for n in (*t.targets, t.effect and t.effect.entity)]
+        names += [name for name in tool.argument_names if name in of_steps]
+    aliases = model_names(tool)
+    return list(dict.fromkeys(aliases.get(name, name) for name in names))
+
+
+def model_names(tool: AnyTool) -> dict[str, str]:
+    """The name that each argument has in a call, by its name in Python."""
+    return {name: f.serialization_alias or name for name, f in tool.input.model_fields.items()}
 
 
 def _of_the_entity(tool: AnyTool, args: Arguments) -> Sequence[str]:
@@ -39,8 +48,8 @@ def _of_the_entity(tool: AnyTool, args: Arguments) -> Sequence[str]:
     if isinstance(effect.entity, str):
         return (effect.entity,)
     try:
-        effect.entity(_Watched(args.parsed, read))
+        is_alike = effect.entity(_Watched(args.parsed, read)) == effect.entity(args.parsed)
     except Exception:
         return tool.argument_names
     # A function that calls a method or a property of the arguments may depend on any of them.
-    return sorted(read) if read and read <= set(tool.argument_names) else tool.argument_names
+    return sorted(read) if is_alike and read <= set(tool.argument_names) else tool.argument_names

@@ -1,7 +1,7 @@
 """The amounts that a text states, as people write them in English and Japanese. Pure."""
 
 import re
-from decimal import Decimal
+from decimal import Decimal, localcontext
 
 from ringi.loop.provenance.words import stands_alone
 
@@ -10,7 +10,16 @@ _DIGITS = r"(?:[1-9]\d{0,2}(?:,\d{3}){1,9}|[1-9]\d{0,39}|0)(?:\.\d{1,20})?"
 _AMOUNT = rf"-?{_DIGITS}(?:[千万億]{{1,2}}(?:{_DIGITS})?){{0,3}}"
 _CURRENCY = "(?i:yen|jpy|usd|eur)"
 # These make another number of the one before them.
-_SCALES = r" ?(?:[%百十兆割]|(?i:percent|hundred|thousand|million|billion)\b)"
+_SCALES = r" ?(?:[%十百千万億兆割]|(?i:percent|hundred|thousand|million|billion|k)\b)"
+# The 50 of 3百50, and the 200 of 1 200, are parts of another number.
+_EARLIER_PART = r"(?:[\d一二三四五六七八九十百千][十百千万億兆] ?|(?<![\w.,/-])\d{1,3} (?=\d{3}\b))"
+_LATER_PART = r"(?<![\w.,])\d{1,3} \d{3}\b"
+# A tool that takes its amount as a text may well understand ` 9000`, `9e3` or `9.000,00 GBP`.
+_ANY_SPELLING = (
+    r"\W*(?:[A-Z]{3} )?\d[\d\W_]*(?:[eE][-+]?\d+)?(?:[A-Za-z]{3}|[kKM]|(?:dollar|euro|pound)s?)?\W*"
+    r"|[\d,.〇一二三四五六七八九十百千万億兆 ]+(?:円|ドル|ユーロ)"
+)
+_LONGEST_SPELLING = 200
 
 
 def amounts_in(text: str) -> set[Decimal]:
@@ -25,12 +34,28 @@ def as_amount(text: str) -> Decimal | None:
     return _value(found[1]) if found else None
 
 
+def looks_like_an_amount(text: str) -> bool:
+    """Whether it is a number in any spelling, even one whose value is not clear."""
+    text = text.strip()
+    return len(text) <= _LONGEST_SPELLING and bool(re.fullmatch(_ANY_SPELLING, text))
+
+
 def _is_whole(text: str, found: re.Match[str]) -> bool:
+    start = found.start()
+    earlier = re.compile(_EARLIER_PART).finditer(text, max(0, start - 4), start + 4)
+    if any(each.end() == start for each in earlier) or re.compile(_LATER_PART).match(text, start):
+        return False
     # The 円 of 5万円 does not continue the number.
     return stands_alone(text, found.start(), found.start() + len(found[0].rstrip("千万億")))
 
 
 def _value(written: str) -> Decimal:
+    # With the usual 28 digits, two long account numbers would be rounded to the same one.
+    with localcontext(prec=_LONGEST_SPELLING):
+        return _sum_of_groups(written)
+
+
+def _sum_of_groups(written: str) -> Decimal:
     total = group = Decimal(0)
     for digits, unit in re.findall(r"([\d,.]+)?([千万億]?)", written):
         number = Decimal(digits.replace(",", "") or 0)

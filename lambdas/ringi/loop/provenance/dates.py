@@ -27,6 +27,11 @@ _TIMES = (
 _LENGTH = r"(?<![\w.])(\d{1,3}|an|one|two|three)[ -]?(hours?\b|時間(?!半)|minutes?\b|分間?)"
 _COUNTS = {"an": 1, "one": 1, "two": 2, "three": 3}
 _RELATIVE = {r"\btoday\b|今日|本日": 0, r"(?<!after )\btomorrow\b|明日": 1}
+# What a date or a period can have around its numbers.
+_FILLERS = (
+    r"\b(?:(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?|at|on|from|to|until"
+    r"|utc|gmt|jst)\b|[+-]\d\d:?\d\d|[月火水木金土日](?:曜日?)?|から|まで|の"
+)
 _FLAGS = re.ASCII | re.IGNORECASE
 # With more years or lengths than this in one text, nothing says which goes with which date.
 _FEW = 3
@@ -86,7 +91,7 @@ def as_moment(text: str) -> datetime | date | time | None:
 def is_only_dates(text: str) -> bool:
     """Whether the text is a date, a time or a period in any spelling, and nothing else."""
     rest = _cut((*_DATES, *_TIMES, r"\d\d?/\d\d?(?:/\d{2,4})?", r"^-?PT?\d[\dYMWDTHS.]*$"), text)[1]
-    return rest != text and not re.search(r"\w", rest)
+    return rest != text and not re.search(r"\w", _cut((_FILLERS,), rest)[1])
 
 
 def _cut(patterns: tuple[str, ...], text: str) -> tuple[list[re.Match[str]], str]:

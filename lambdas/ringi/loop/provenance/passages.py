@@ -19,6 +19,8 @@ Author = Literal[
     "trusted",
     "untrusted",
     "undeclared",
+    # A delegate's answer or a summary. A model wrote it from text that is no longer here to see.
+    "retold",
     # The application or an approver supplied it. It steers nothing, and vouches for nothing.
     "given",
     "model",
@@ -46,11 +48,16 @@ class Passage:
             return True
         if datum.amount is not None:
             return datum.amount in self._amounts
-        return holds_whole(self._text, datum.text, any_case=any_case)
+        is_there = datum.text.casefold() in self._folded
+        return is_there and holds_whole(self._text, datum.text, any_case=any_case)
 
     def has_field(self, datum: Datum) -> bool:
         """Whether the value is all of one field."""
         return datum.spelled in self._fields or bool({datum.amount, datum.moment} & self._parsed)
+
+    def has_field_like(self, datum: Datum) -> bool:
+        """Whether the value is all of one field, apart from its case and its punctuation."""
+        return self.has_field(datum) or datum.letters in self._fields_letters
 
     def vouches_for(self, datum: Datum) -> bool:
         """A trusted result holds a value as a field. One that is all text can also state it."""
@@ -73,6 +80,10 @@ class Passage:
         return set(leaves(self.content, with_names=True))
 
     @cached_property
+    def _fields_letters(self) -> set[str]:
+        return {squeezed(each) for each in self._fields if len(each) < _LONGEST_FIELD} - {""}
+
+    @cached_property
     def _parsed(self) -> set[Decimal | Moment]:
         data = [Datum(each, self.zone) for each in self._fields if len(each) < _LONGEST_FIELD]
         found = {each.amount for each in data} | {each.moment for each in data}
@@ -85,6 +96,10 @@ class Passage:
     @cached_property
     def _text(self) -> str:
         return normalised(self._spelled)
+
+    @cached_property
+    def _folded(self) -> str:
+        return self._text.casefold()
 
     @cached_property
     def _letters(self) -> str:

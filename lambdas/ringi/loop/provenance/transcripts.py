@@ -32,7 +32,7 @@ def read_passages(deployment: CallServices, run: AgentRun, history: History) -> 
 
 def _passages(run: AgentRun, history: History, zone: tzinfo) -> Iterator[Passage]:
     recalled = [action.arguments for action in history.recap.actions]
-    yield Passage("undeclared", sources.EARLIER_TURN, "\n".join(filter(None, recalled)), zone)
+    yield Passage("retold", sources.EARLIER_TURN, "\n".join(filter(None, recalled)), zone)
     # Once the first turns are gone, the model's later words may be all that is left of a mail.
     has_gaps = [turn.number for turn in history.turns] != list(range(1, run.turn + 1))
     for turn in history.turns:
@@ -41,7 +41,7 @@ def _passages(run: AgentRun, history: History, zone: tzinfo) -> Iterator[Passage
         for step in turn.steps:
             arguments = [each.arguments for each in step.reply.proposals]
             if has_gaps and turn.number != run.turn:
-                written.append(("undeclared", sources.EARLIER_TURN, step.reply.text))
+                written.append(("retold", sources.EARLIER_TURN, step.reply.text))
             written.append(("model", None, [step.reply.text, *arguments]))
             written += (each for call in step.calls() for each in _of_call(*call))
         yield from (Passage(*each, zone, today) for each in written if each[2] not in (None, ""))
@@ -51,11 +51,11 @@ def _of_prompt(run: AgentRun, prompt: Prompt) -> Iterator[_Written]:
     yield "untrusted", sources.CLIENT_HISTORY, prompt.hearsay
     for name, briefed in prompt.briefing.items():
         if name != REMEMBERED:
-            yield "undeclared", sources.FINDINGS, briefed
+            yield "retold", sources.FINDINGS, briefed
             continue
         for memory in briefed:
             yield "given", sources.MEMORY, memory.get("preference")
-            yield "undeclared", sources.MEMORY, memory.get("summary")
+            yield "retold", sources.MEMORY, memory.get("summary")
     attributes = [*prompt.session_attributes.values(), *prompt.prompt_attributes.values()]
     yield "given", sources.APPLICATION, attributes or None
     if run.ancestors:
@@ -72,6 +72,7 @@ def _of_call(call: ProposedCall, result: Result) -> Iterator[_Written]:
     if call.refusal:
         return
     tool, value = call.ref.tool, unpacked(result.value)
-    author: Author = "untrusted" if carries_untrusted_text(call, result) else "undeclared"
+    author: Author = "retold" if call.delegate else "undeclared"
+    author = "untrusted" if carries_untrusted_text(call, result) else author
     yield "trusted" if call.trusted and result.outcome in SUCCESSES else author, tool, value
     yield author, tool, result.message

@@ -9,12 +9,15 @@ import unicodedata
 # Japanese has no spaces, so a word ends where the script changes.
 _NOUN = "\u3005\u3006\u30a1-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
 _HIRAGANA = "\u3041-\u309f"
+JAPANESE = f"[{_NOUN}{_HIRAGANA}]"
 # A letter or a digit of any script that is written with spaces, or an accent on one.
 SPACED = rf"(?:(?![{_NOUN}{_HIRAGANA}])[\w\u0300-\u036f])"
 # Between two letters or digits, these continue an address, a link or an id.
 _JOINER = r"[-.@/+=?&#%~\\\u2010-\u2015\u2212\u30fc]"
+# These do so in Japanese too, as in the path /共有/経理.
+_PATH_MARK = r"[-/\\_]"
 
-_GOES_ON = rf"{_JOINER}{{0,3}}{SPACED}|['’](?!s\b){SPACED}|://|(?<=\d)[,:]\d"
+_GOES_ON = rf"(?:{_JOINER}|:){{0,3}}{SPACED}|['’](?!s\b){SPACED}|://|(?<=\d),\d"
 _COMES_FROM = rf"(?:{SPACED}(?:{_JOINER}{{0,3}}|['’]|://)|\d[,:](?=\d)|[-+](?=\d))"
 _HONORIFIC = "[様殿氏君宛]"
 _PARTICLE = "さん|さま|くん|ちゃん|から|[にへをはがとの](?![ぁ-ゖ])"
@@ -62,8 +65,14 @@ def stands_alone(text: str, start: int, end: int) -> bool:
 
 def _continues_before(before: str, found: str) -> bool:
     first = found[0]
+    if re.search(rf"\w{_PATH_MARK}\w\Z", before[-2:] + first):
+        return True
+    # One colon ends a label, as in "to:bob". Several join a name, as in an ARN.
+    if re.search(r"[!-~]:\Z", before) and (":" in found or re.search(r":[\w/.-]*:\Z", before)):
+        return not re.match(r"\w+://", found)
+    # 太郎 is a part of 山田 太郎, and 商事 of ABC商事.
     if re.match(f"[{_NOUN}]", first):
-        return bool(re.search(rf"[{_NOUN}]\Z", before))
+        return bool(re.search(rf"(?:[{_NOUN}] ?|{SPACED})\Z", before))
     if re.match(f"[{_HIRAGANA}]", first):
         return bool(re.search(rf"[{_NOUN}{_HIRAGANA}]\Z", before))
     # "Baker" is a part of "to Sarah Baker". The first word of a sentence has a capital anyway.
@@ -74,8 +83,12 @@ def _continues_before(before: str, found: str) -> bool:
 
 def _continues_after(found: str, after: str) -> bool:
     last = found[-1]
+    if re.match(rf"{_PATH_MARK}\w|\.[a-z]", after):
+        return True
     if re.match(f"[{_NOUN}]", last):
-        return bool(re.match(rf"(?!{_HONORIFIC})[{_NOUN}]", after))
+        return bool(re.match(rf" ?(?!{_HONORIFIC})[{_NOUN}]|{SPACED}", after))
+    if found.isalpha() and re.match(rf"(?!{_HONORIFIC})[{_NOUN}]", after):
+        return True
     if re.match(f"[{_HIRAGANA}]", last):
         return bool(re.match(rf"(?!{_HONORIFIC}|{_PARTICLE})[{_NOUN}{_HIRAGANA}]", after))
     if re.search(rf"\b{_CAPITALISED}\Z", found[-_REACH:]) and re.match(f" {_CAPITALISED}", after):
