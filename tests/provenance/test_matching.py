@@ -162,6 +162,7 @@ def test_no_proper_part_of_a_typed_identifier_is_whole():
         ({"note": "They asked for ACC-9", "id": 1}, "ACC-9", False),
         ({"yen": "1200.00"}, "1200", True),
         ({"text": '{"account": "ACC-1234"}'}, "ACC-1234", True),
+        ('["\ud800", "ACC-1234"]', "ACC-1234", True),
         ("The account is ACC-1234.", "ACC-1234", True),
         ("The payee is acme holdings.", "acme", False),
         ("Payees:\nacme holdings\n", "acme holdings", False),

@@ -22,6 +22,7 @@ def describe(args: Any, preview: dict[str, Any]) -> Text:
 
 @procedure(
     uses=[create_account, grant_licence, order_laptop],
+    targets=["employee"],
     check=must_be_joining,
     summary=describe,
     labels=LABELS,

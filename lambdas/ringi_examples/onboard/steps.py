@@ -39,7 +39,7 @@ def _effect(change: str, undo: Any = None) -> Effect:
     return Effect(operation=change, entity="employee", lookup=lookup, undo=undo)
 
 
-@tool(effect=_effect("close_account"))
+@tool(effect=_effect("close_account"), targets=["employee"])
 def close_account(employee: str, call: Call) -> None:
     """Close an employee's account."""
     _record("close_account", employee, call)
@@ -47,6 +47,7 @@ def close_account(employee: str, call: Call) -> None:
 
 @tool(
     effect=_effect("create_account", undo=close_account),
+    targets=["employee"],
     summary=lambda args, preview: Text(en="Create an account", ja="アカウントを作成"),
     labels=LABELS,
 )
@@ -64,7 +65,7 @@ def must_have_an_account(args: Any, call: Call) -> None:
         raise PreconditionFailed("no_account", why)
 
 
-@tool(effect=_effect("revoke_licence"))
+@tool(effect=_effect("revoke_licence"), targets=["employee"])
 def revoke_licence(employee: str, call: Call) -> None:
     """Take an employee's licence back."""
     _record("revoke_licence", employee, call)
@@ -72,6 +73,7 @@ def revoke_licence(employee: str, call: Call) -> None:
 
 @tool(
     effect=_effect("grant_licence", undo=revoke_licence),
+    targets=["employee"],
     summary=lambda args, preview: Text(en="Grant a licence", ja="ライセンスを付与"),
     labels=LABELS,
     check=must_have_an_account,
@@ -94,6 +96,7 @@ def find_order(args: Any, call: Call) -> Accepted | Failed:
 
 @tool(
     effect=Effect(operation="order_laptop", entity="employee", lookup=find_order),
+    targets=["employee"],
     summary=lambda args, preview: Text(en="Order a laptop", ja="ノート PC を発注"),
     labels=LABELS,
 )

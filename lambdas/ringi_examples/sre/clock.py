@@ -25,7 +25,7 @@ def _zones() -> dict[str, str]:
     return {name.lower(): name for name in available_timezones()}
 
 
-@tool(read_only=True)
+@tool(read_only=True, trusted=True)
 def get_current_time(args: Zone, call: Call) -> CurrentTime:
     """Get the present date and time in a time zone."""
     typed = unicodedata.normalize("NFKC", args.timezone).strip().replace(" ", "_").lower()

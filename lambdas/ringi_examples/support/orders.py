@@ -59,7 +59,7 @@ def own_order(caller: Caller, order_id: str) -> Order:
     return Order.model_validate(item)
 
 
-@tool(read_only=True)
+@tool(read_only=True, trusted=True)
 def get_order_status(args: OrderQuery, call: Call) -> OrderStatus:
     """Get the status of one of the customer's orders, and its expected delivery date if known."""
     return own_order(call.caller, args.order_id)

@@ -89,6 +89,8 @@ def find_refund(args: RefundRequest, call: Call) -> Refund | None:
         lookup=find_refund,
         lands_within=timedelta(seconds=15),
     ),
+    targets=["order_id"],
+    trusted=True,
     check=must_be_refundable,
     summary=describe_refund,
     labels=LABELS,

@@ -66,7 +66,7 @@ class Tracer:
         fields, names = tool.input.model_fields.items(), model_names(tool)
         defaults = {names[n]: plain(f.default) for n, f in fields if _has_a_default(f.default)}
         # The canonical form spells a Decimal as a text too, so ask the parsed arguments.
-        texts = set(_texts_in(args.model.model_dump()))
+        texts = set(_texts_in(args.model.model_dump(round_trip=True)))
         any_case = not (tool.effect and tool.effect.case_sensitive)
         origins = {}
         for name, value in args.own.items():

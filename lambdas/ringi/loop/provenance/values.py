@@ -150,8 +150,12 @@ def unpacked(value: Json) -> Json:
             no_digits = start.rstrip("0123456789.")
             for marked in (f"{no_digits}…", no_digits):
                 with suppress(ValueError):
-                    return unpacked(from_json(marked, allow_partial="trailing-strings"))
+                    return unpacked(from_json(_utf8(marked), allow_partial="trailing-strings"))
         case str() if value[:1] in ("{", "["):
             with suppress(ValueError):
-                return from_json(value)
+                return from_json(_utf8(value))
     return value
+
+
+def _utf8(text: str) -> bytes:
+    return text.encode(errors="replace")

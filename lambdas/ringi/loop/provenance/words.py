@@ -31,13 +31,18 @@ _REACH = 40
 
 def normalised(text: str) -> str:
     """The text with its full-width letters narrowed, and its grouped numbers closed up."""
-    narrow = unicodedata.normalize("NFKC", text)
-    return re.sub(_GROUPS, lambda groups: groups[0].replace(" ", ""), narrow, flags=re.ASCII)
+    return re.sub(_GROUPS, lambda found: found[0].replace(" ", ""), _narrowed(text), flags=re.ASCII)
 
 
 def squeezed(text: str) -> str:
     """Only the letters and digits, to recognise a value however it was respelled."""
-    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", text).casefold())
+    return re.sub(r"[\W_]", "", _narrowed(text).casefold())
+
+
+def _narrowed(text: str) -> str:
+    # Normalising a run of accents takes quadratic time, so break long runs up, as UAX #15 does.
+    in_runs = re.sub(r"(?:[^\w\0-\x7f]|[\uff9e\uff9f]){30}", "\\g<0>\u034f", text)
+    return unicodedata.normalize("NFKC", in_runs)
 
 
 def holds_whole(text: str, value: str, *, any_case: bool = True) -> bool:

@@ -23,6 +23,7 @@ from ringi_examples.sre.kubernetes.objects import Autoscaler, Deployment
 LANDS_WITHIN = timedelta(seconds=30)
 
 Args = TypeVar("Args", bound=Target)
+TARGETS = ("namespace", "deployment_name")
 
 
 class ScaleRequest(Target):
@@ -152,6 +153,7 @@ _rollback = Repair("rollback", _plan_rollback)
 
 @tool(
     effect=_restart.effect,
+    targets=TARGETS,
     check=_restart.check,
     summary=wording.describe_restart,
     labels=wording.LABELS,
@@ -165,6 +167,7 @@ def restart_deployment(args: Target, call: Call) -> Repaired:
 
 @tool(
     effect=_scale.effect,
+    targets=TARGETS,
     check=_scale.check,
     summary=wording.describe_scale,
     labels=wording.LABELS,
@@ -178,6 +181,7 @@ def scale_deployment(args: ScaleRequest, call: Call) -> Repaired:
 
 @tool(
     effect=_rollback.effect,
+    targets=TARGETS,
     check=_rollback.check,
     summary=wording.describe_rollback,
     labels=wording.LABELS,
