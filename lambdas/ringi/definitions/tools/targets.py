@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ringi.definitions.procedures import Procedure
 from ringi.definitions.tools.arguments import Arguments
 from ringi.definitions.tools.tool import AnyTool
 
@@ -23,14 +22,17 @@ class _Watched:
         return self.__args[name]
 
 
-def targets_of(tool: AnyTool, args: Arguments) -> list[str]:
-    """The declared targets and the entity's arguments, by the names that the model uses."""
+def targets_of(tool: AnyTool, args: Arguments, uses: Sequence[AnyTool]) -> list[str]:
+    """The declared targets and the entity's arguments, by the names that the model uses.
+
+    `uses` are the tools of a procedure's steps, and empty for any other tool.
+    """
     names = [*tool.targets, *_of_the_entity(tool, args)]
     if not names and not tool.effect and not tool.sends:
         # A procedure has no entity of its own, and any argument may become that of a step.
         names = tool.argument_names
-    elif isinstance(tool, Procedure):
-        of_steps = [n for t in tool.uses for n in (*t.targets, t.effect and t.effect.entity)]
+    else:
+        of_steps = [n for t in uses for n in (*t.targets, t.effect and t.effect.entity)]
         names += [name for name in tool.argument_names if name in of_steps]
     aliases = model_names(tool)
     return list(dict.fromkeys(aliases.get(name, name) for name in names))

@@ -8,6 +8,7 @@ from enum import Enum
 from functools import cache
 from typing import NamedTuple
 
+from ringi.definitions.procedures import Procedure
 from ringi.definitions.tools.arguments import Arguments, plain
 from ringi.definitions.tools.targets import model_names, targets_of
 from ringi.definitions.tools.tool import AnyTool
@@ -38,7 +39,7 @@ class Tracer:
         self._passages, self._zone = passages, zone
 
     def provenance(self, tool: AnyTool, args: Arguments) -> Provenance:
-        targets = targets_of(tool, args)
+        targets = targets_of(tool, args, tool.uses if isinstance(tool, Procedure) else ())
         wholes = self._wholes(tool, args, targets)
         parts = [
             part
