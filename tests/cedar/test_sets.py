@@ -111,6 +111,17 @@ def test_another_servers_schema_has_cedar_types():
     }
 
 
+def test_a_union_has_the_choices_of_all_its_members():
+    cat, dog = ({"type": "object", "properties": {"is": {"const": n}}} for n in ("cat", "dog"))
+    properties = {
+        "pet": {"anyOf": [cat, dog, {"type": "null"}]},
+        "size": {"anyOf": [{"enum": ["auto"]}, {"type": "string"}]},
+    }
+    shape = shape_of({"type": "object", "properties": properties}, fills_defaults=False)
+    assert shape.at(("pet", "is")).choices == {"cat", "dog"}
+    assert (shape.at(("size",)).kind, shape.at(("size",)).choices) == ("String", set())
+
+
 ANY = "forbid (principal, action, resource)"
 
 
@@ -128,6 +139,9 @@ ANY = "forbid (principal, action, resource)"
         (f'{ANY} when {{\n context.input.note == "" }};', 4, "Test for it first"),
         (f'{ANY} when {{ context.input.n == "1" }};', 3, "Long and String"),
         (f'{ANY} when {{ resource == Ringi::Agent::"b" }};', 3, "never 'b'"),
+        (f'{ANY} when {{\n context.input.kind == "c" }};', 4, "never 'c'. It can be: a, b"),
+        (f'{ANY} when {{ ["a", "B"].contains(context.input.kind) }};', 3, "never 'B'"),
+        (f'{ANY} when {{ "stated" != principal.identity }};', 3, "never 'stated'"),
         (f'{ANY} when {{ principal.hasTag("a") }};', 3, "tags"),
         (forbid("odd"), 3, "no tool 'odd'"),
         ("forbid (principal == ?principal, action, resource);", 3, "template"),

@@ -1,6 +1,7 @@
 """One Cedar rule: what it reads, what it asks for, and whether that fits the tools. Pure."""
 
 import difflib
+import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -117,6 +118,7 @@ class CedarRule:
             *self._faults_of_annotations(vocabulary),
             *self._faults_of_names(vocabulary),
             *self._faults_of_trails(vocabulary),
+            *self._faults_of_choices(vocabulary),
         )
         return Problem(self.statement.line_of(faults[0][0]), faults[0][1]) if faults else None
 
@@ -169,6 +171,27 @@ class CedarRule:
             for name, shape in shapes.items():
                 if shape and shape.kind == "untyped":
                     yield trail[-1], f"{'.'.join(trail)} of {name} has no single Cedar type."
+
+    def _faults_of_choices(self, vocabulary: Vocabulary) -> Iterator[tuple[str, str]]:
+        """A comparison with a misspelt or renamed value of an enum is never true either."""
+        tools = [tool for name, tool in vocabulary.tools.items() if self.is_for(name)]
+        for trail, text in _comparisons(self.tree["conditions"]):
+            shapes = filter(None, (request_shape(tool).at(trail) for tool in tools))
+            choices = [(shape.element or shape).choices for shape in shapes]
+            if choices and all(each and text not in each for each in choices):
+                known = ", ".join(sorted(frozenset[str]().union(*choices)))
+                yield text, f"{'.'.join(trail)} is never {text!r}. It can be: {known}."
+
+
+def _comparisons(tree: Json) -> Iterator[tuple[Trail, str]]:
+    """Each value that is compared with a written text, or with a list of them, and that text."""
+    operators = ("==", "!=", "contains", "containsAll", "containsAny")
+    pairs = (node[name] for node in _objects(tree) for name in operators if name in node)
+    for pair in (each for each in pairs if isinstance(each, dict) and "left" in each):
+        for one, other in itertools.permutations((pair["left"], pair.get("right", {}))):
+            if trail := _trail(one):
+                written = (each.get("Value") for each in other.get("Set", [other]))
+                yield from ((trail, text) for text in written if isinstance(text, str))
 
 
 def _objects(tree: Json) -> Iterator[JsonObject]:

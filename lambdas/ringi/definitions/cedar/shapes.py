@@ -1,7 +1,7 @@
 """The Cedar type of each argument and fact, and their values as Cedar reads them. Pure."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from typing import Literal
@@ -35,6 +35,8 @@ class Shape:
     optional: bool = False
     fields: Mapping[str, "Shape"] = field(default_factory=dict)
     element: "Shape | None" = None
+    # All that a String can be. Empty if it can be any text.
+    choices: frozenset[str] = field(default=frozenset(), compare=False)
 
     def at(self, trail: Trail) -> "Shape | None":
         """None if there is no such value. Everything inside an untyped value is untyped."""
@@ -79,7 +81,8 @@ def shape_of(schema: JsonObject, *, fills_defaults: bool) -> Shape:
             kinds = [
                 _BY_PYTHON_TYPE.get(type(each), "untyped") for each in values if each is not None
             ]
-            return _one_of([Shape(kind) for kind in kinds], or_null=None in values)
+            texts = frozenset(each for each in values if isinstance(each, str))
+            return _one_of([Shape(kind, choices=texts) for kind in kinds], or_null=None in values)
         if isinstance(kind := node.get("type"), list):
             return of_value({"anyOf": [node | {"type": each} for each in kind]}, depth)
         if kind:
@@ -113,7 +116,7 @@ def _refers(node: Json) -> bool:
 
 
 def _or_null(shape: Shape) -> Shape:
-    return Shape(shape.kind, True, shape.fields, shape.element)
+    return replace(shape, optional=True)
 
 
 def _one_of(shapes: list[Shape], *, or_null: bool) -> Shape:
@@ -122,8 +125,19 @@ def _one_of(shapes: list[Shape], *, or_null: bool) -> Shape:
     if kinds in ({"decimal", "String"}, {"decimal", "Long"}):
         shape = Shape("decimal")
     else:
-        shape = shapes[0] if shapes and all(each == shapes[0] for each in shapes) else UNTYPED
+        shape = _merged(shapes) if shapes and all(s == shapes[0] for s in shapes) else UNTYPED
     return _or_null(shape) if or_null or any(each.optional for each in shapes) else shape
+
+
+def _merged(alike: list[Shape]) -> Shape:
+    """Of shapes that differ only in their choices, the one that has the choices of all."""
+    first, choices = alike[0], [each.choices for each in alike]
+    return replace(
+        first,
+        fields={name: _merged([each.fields[name] for each in alike]) for name in first.fields},
+        element=first.element and _merged([each.element for each in alike if each.element]),
+        choices=frozenset().union(*choices) if all(choices) else frozenset(),
+    )
 
 
 class Unreadable(Exception):

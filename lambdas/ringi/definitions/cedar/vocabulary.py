@@ -17,7 +17,7 @@ AGENT, TOOLBOX = "Ringi::Agent", "Ringi::Toolbox"
 PRINCIPAL = record(
     id=Shape("String"),
     tenant=Shape("String"),
-    identity=Shape("String"),
+    identity=Shape("String", choices=frozenset(("verified", "vouched", "asserted", "service"))),
     client=Shape("String", optional=True),
 )
 _RESERVED = {"true", "false", "if", "then", "else", "in", "is", "like", "has", "__cedar"}
