@@ -1,8 +1,11 @@
 import json
 
+import boto3
 import pytest
+from pydantic import ValidationError
 
 from ringi import DefinitionError, Toolbox
+from ringi.core import telemetry
 from ringi.core.errors import TryAgain
 from ringi.core.spans import read_spans
 from ringi.testing.sandbox import CUSTOMER
@@ -112,6 +115,16 @@ def test_a_refusal_raises_so_that_the_export_is_tried_again_with_the_same_ids(as
     collector.status = 200
     export(box, run)
     assert collector.requests[0][1] == collector.requests[1][1]
+
+
+def test_a_malformed_secret_counts_as_a_failure(ask, monkeypatch):
+    box, run, _ = ask(None, otlp_headers_secret="ringi/otlp")
+    boto3.client("secretsmanager").create_secret(Name="ringi/otlp", SecretString="key=value")
+    measured = []
+    monkeypatch.setattr(telemetry, "measure", lambda message, values: measured.append(values))
+    with pytest.raises(ValidationError):
+        export(box, run)
+    assert measured == [{"SpanExportFailures": 1}]
 
 
 @pytest.mark.parametrize("in_meta", [True, False])

@@ -35,10 +35,14 @@ def export_run(deployment: Services, tenant: str, run_id: str) -> None:
         for span in converter.spans_of(each, read_spans(store, tenant, each.id))
     ]
     address = options.otlp_endpoint.rstrip("/").removesuffix(_PATH) + _PATH
-    headers = dict(_headers(options.otlp_headers_secret))
-    exporter = OTLPSpanExporter(address, headers=headers, timeout=SECONDS)
-    failed = exporter.export(spans) is not SpanExportResult.SUCCESS
-    telemetry.measure("Spans were offered", {"SpanExportFailures": int(failed)})
+    # A missing or malformed secret raises, and that must count as a failure too.
+    failed = True
+    try:
+        headers = dict(_headers(options.otlp_headers_secret))
+        exporter = OTLPSpanExporter(address, headers=headers, timeout=SECONDS)
+        failed = exporter.export(spans) is not SpanExportResult.SUCCESS
+    finally:
+        telemetry.measure("Spans were offered", {"SpanExportFailures": int(failed)})
     if failed:
         raise TryAgain("The OTLP endpoint did not take the spans")
 
