@@ -122,6 +122,7 @@ def procedure(
             name=function.__name__,
             description=inspect.getdoc(function) or "",
             function=signature.function,
+            direct=signature.direct,
             input=signature.input,
             output=signature.output,
             check=check,

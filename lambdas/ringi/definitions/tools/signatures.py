@@ -24,6 +24,8 @@ class Signature:
     output: type[BaseModel]
     # Takes the validated input and the call, however the function itself takes them.
     function: Callable[[Any, Any], Any]
+    # Takes the function's own parameters, or else `(args, call)` as a check receives them.
+    direct: Callable[..., Any]
     may_accept: bool
 
 
@@ -74,6 +76,14 @@ def read_signature(function: Callable[..., Any], call_type: type) -> Signature:
         given = {fields[0]: args} if whole else {each: getattr(args, each) for each in fields}
         return function(**given, **dict.fromkeys(calls, call))
 
+    def direct(*given: Any, **named: Any) -> Any:
+        pair = dict(zip(("args", "call"), given, strict=False)) | named
+        if len(given) + len(named) == 2 and pair.keys() == {"args", "call"}:
+            args = pair["args"]
+            if isinstance(args, BaseModel) and (whole or all(hasattr(args, f) for f in fields)):
+                return spread(args, pair["call"])
+        return function(*given, **named)
+
     spread.__module__ = function.__module__
     defined: dict[str, Any] = {
         each: (
@@ -85,7 +95,7 @@ def read_signature(function: Callable[..., Any], call_type: type) -> Signature:
     try:
         model = hints[fields[0]] if whole else create_model(name, **defined)
         result, may_accept = _final_result(hints["return"])
-        return Signature(model, output_model(result), spread, may_accept)
+        return Signature(model, output_model(result), spread, direct, may_accept)
     except (PydanticUserError, NameError, ValueError) as error:
         cause = str(error).partition(". ")[0]
         raise DefinitionError(

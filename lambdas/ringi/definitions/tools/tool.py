@@ -221,6 +221,8 @@ class Tool(Generic[Args, Output]):
     summary: Summary | None = None
     labels: Labels = field(default_factory=dict)
     units: Labels = field(default_factory=dict)
+    # What calling the tool itself runs, if it was made of a decorated function.
+    direct: Callable[..., Any] | None = None
 
     # The tools that Ringi makes, and those whose code runs elsewhere, override these.
     has_function: ClassVar[bool] = True
@@ -331,6 +333,12 @@ class Tool(Generic[Args, Output]):
         return self.read_only
 
     @property
+    def may_act(self) -> bool:
+        """Whether a call may change or send something, as any tool that is not read-only may."""
+        only_leads_to_other_calls = self.is_plan or self.is_final_answer or self.delegate
+        return not only_leads_to_other_calls and (self.sends or not self.changes_nothing)
+
+    @property
     def why_it_cannot_wait(self) -> str | None:
         """Set if its calls do not pass through the gate, and so cannot be approved."""
         return None
@@ -346,8 +354,9 @@ class Tool(Generic[Args, Output]):
     def __repr__(self) -> str:
         return f"<the tool {self.name}>"
 
-    def __call__(self, args: Args, call: Call) -> Output:
-        return self.function(args, call)
+    def __call__(self, /, *given: Any, **named: Any) -> Any:
+        """Run the function as plain Python, with no check, policy or ledger."""
+        return (self.direct or self.function)(*given, **named)
 
 
 AnyTool = Tool[Any, Any]
@@ -389,6 +398,7 @@ def tool(
             name=function.__name__,
             description=inspect.getdoc(function) or "",
             function=signature.function,
+            direct=signature.direct,
             input=signature.input,
             output=signature.output,
             may_accept=signature.may_accept,
