@@ -26,7 +26,7 @@ from ringi.wire.codes import PROBLEM_CODES, CallError, RunReason
 from ringi.wire.events import MODES
 from ringi_cdk.settings import Settings
 from ringi_cli import main
-from ringi_cli.evals.cases import Case, ExpectedCall
+from ringi_cli.evals.cases import Case, Decision, ExpectedCall
 from ringi_examples.sre.settings import Settings as SreSettings
 
 MODULES = (ringi, ringi.client, ringi.testing)
@@ -111,6 +111,7 @@ def settings():
         ("execution input", DirectRequest),
         ("eval case", Case),
         ("eval call", ExpectedCall),
+        ("eval decision", Decision),
     ):
         yield f"{name}({', '.join(model.model_fields)})"
     files = (file for file in (ROOT / "cli").rglob("*.py") if file.parent.name != "emulator")

@@ -1,38 +1,117 @@
-"""A file of cases, and whether a run did what its case expects."""
+"""A file of cases: what to ask, how to decide, and what to expect."""
 
 import tomllib
-from collections.abc import Sequence
 from pathlib import Path
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    JsonValue,
+    ValidationError,
+    model_validator,
+)
+from pydantic_core import PydanticCustomError
 
-from ringi.client import Run
 from ringi.core.validation import describe
-from ringi.core.values import canonical_json, folded
-from ringi.definitions.answer_tool import NAME
 from ringi.loop.requests.run_request import PromptText
+from ringi.wire.approvals import Choice
+from ringi.wire.calls import Outcome
 from ringi_cli import inputs
 from ringi_cli.errors import CommandError
 
 MAX_CASES = 1000
+MAX_TURNS = 50
+MAX_DECISIONS = 100
 
 
 class _Strict(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
+def _mistake(message: str) -> PydanticCustomError:
+    return PydanticCustomError("case", "{message}", {"message": message})
+
+
 class ExpectedCall(_Strict):
     tool: str
-    # Those that matter. The call may have more.
+    # Those that matter, as the model gave them. The call may have more.
     arguments: dict[str, JsonValue] = {}
+    # Any one of these. A lone text is a list of one.
+    outcome: Annotated[
+        list[Outcome], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)
+    ] = []
+    error: str | None = None
+    # TOML has no null, so None always means that any result will do.
+    result: JsonValue = None
+    # For a delegation: every call of the delegate.
+    calls: list["ExpectedCall"] | None = None
 
 
-class Case(_Strict):
+class Decision(_Strict):
+    """One person's vote."""
+
+    decision: Choice
+    by: str | None = None
+    # These pick the approval, where several wait, and must fit it.
+    tool: str | None = None
+    stage: str | None = None
+    comment: str | None = None
+    # For an edit: the arguments to change.
+    arguments: dict[str, JsonValue] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_a_word(cls, given: object) -> object:
+        return {"decision": given} if isinstance(given, str) else given
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        if (self.decision == "edit") != bool(self.arguments):
+            raise _mistake("An edit needs arguments, and no other decision takes them")
+        if self.decision == "send_back" and not self.comment:
+            raise _mistake("send_back needs a comment")
+        return self
+
+    @property
+    def agrees(self) -> bool:
+        return self.decision in ("approve", "edit")
+
+
+class Turn(_Strict):
     prompt: PromptText
-    agent: str | None = None
-    # Every call, in order. An empty list expects none, and no list expects nothing.
+    # Every call, in order. An empty list expects none. With no list, any calls that go well pass.
     calls: list[ExpectedCall] | None = None
+    decisions: list[Decision] = Field(default=[], max_length=MAX_DECISIONS)
+    status: Literal["succeeded", "waiting", "stopped", "failed"] | None = None
     answer_contains: list[str] = []
+    # The fields of a typed answer that matter.
+    output: dict[str, JsonValue] | None = None
+
+    @model_validator(mode="after")
+    def _names_what_it_approves(self) -> Self:
+        if any(each.agrees for each in self.decisions) and not self.calls:
+            raise _mistake("List the calls, since an eval approves only a call that it expects")
+        return self
+
+    @property
+    def expects_something(self) -> bool:
+        is_listed = self.calls is not None or self.output is not None
+        return bool(is_listed or self.answer_contains or self.status or self.decisions)
+
+
+class Case(Turn):
+    """Its own fields are its first turn."""
+
+    agent: str | None = None
+    # Further turns of the same session.
+    then: list[Turn] = Field(default=[], max_length=MAX_TURNS - 1)
+
+    @property
+    def turns(self) -> list[Turn]:
+        return [self, *self.then]
 
 
 class _File(_Strict):
@@ -49,32 +128,8 @@ def read_cases(file: Path) -> list[Case]:
             f"{file} is wrong, with cases counted from 0. {describe(error)}."
         ) from None
     for number, case in enumerate(cases, 1):
-        if case.calls is None and not case.answer_contains:
-            raise CommandError(f"Case {number} expects nothing. Give it calls or answer_contains.")
+        if not any(turn.expects_something for turn in case.turns):
+            raise CommandError(
+                f"Case {number} expects nothing. Give it calls, answer_contains, output or status."
+            )
     return cases
-
-
-def fault_of(case: Case, run: Run) -> str | None:
-    """None if it passes."""
-    if run.status not in ("succeeded", "waiting"):
-        return f"The run's status is {run.status} ({run.reason or 'it took too long'})."
-    if case.calls is not None and (fault := _fault_in_calls(case.calls, run)):
-        return fault
-    for text in case.answer_contains:
-        if folded(text) not in folded(run.answer or ""):
-            return f"The answer lacks {text!r}." if run.answer else "The run waits, with no answer."
-    return None
-
-
-def _fault_in_calls(expected: Sequence[ExpectedCall], run: Run) -> str | None:
-    made = [call for call in run.calls if call.tool != NAME]
-    wanted, found = ([call.tool for call in calls] for calls in (expected, made))
-    if wanted != found:
-        return f"Expected {', '.join(wanted) or 'no call'}, got {', '.join(found) or 'no call'}."
-    for want, call in zip(expected, made, strict=True):
-        for name, value in want.arguments.items():
-            got = call.arguments.get(name)
-            if got != value or isinstance(got, bool) != isinstance(value, bool):
-                pair = f"{canonical_json(value)}, got {canonical_json(got)}"
-                return f"{call.tool}: expected {name} {pair}."
-    return None

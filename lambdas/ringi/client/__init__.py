@@ -80,8 +80,12 @@ class Client:
         prompt_attributes: Mapping[str, str] | None = None,
         reference: str | None = None,
         idempotency_key: str | None = None,
+        withhold_writes: bool = False,
     ) -> Run:
-        """With the same `idempotency_key`, starting again returns the same run."""
+        """With the same `idempotency_key`, starting again returns the same run.
+
+        With `withhold_writes`, no call changes or sends anything unless a person approves it.
+        """
         request = {
             "agent": agent,
             "prompt": prompt,
@@ -89,6 +93,7 @@ class Client:
             "session_attributes": session_attributes and dict(session_attributes),
             "prompt_attributes": prompt_attributes and dict(prompt_attributes),
             "reference": reference,
+            "withhold_writes": withhold_writes or None,
         }
         return self._create("/v1/runs", request, idempotency_key)
 

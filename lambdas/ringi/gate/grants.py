@@ -20,6 +20,7 @@ from ringi.gate.calls.results import (
     NO_ANSWER,
     OUT_OF_TIME,
     STALE,
+    WITHHELD,
     Result,
     unsuccessful,
     watched,
@@ -324,6 +325,8 @@ def _as_judged(
         return announce_undo(deployment, call) or call.but(arguments=arguments, grant=grant)
     if required := _requirement(deployment, case, judged.required):
         return why_impassable(required) or _ask(deployment, case, judged.args, required, now)
+    if case.run.withholds(deployment.catalog.reachable_tool(call.agent, call.ref.tool)):
+        return WITHHELD
     if case.working_until <= now:
         return OUT_OF_TIME
     tool = deployment.catalog.reachable_tool(call.agent, call.ref.tool)

@@ -16,7 +16,7 @@ from ringi.gate.calls.proposal import MAX_REASON_CHARACTERS, Proposal
 from ringi.gate.calls.provenance import Provenance
 from ringi.gate.calls.record import CallRecord, CallRef, Grant
 from ringi.gate.calls.reports import Phase, Report
-from ringi.gate.calls.results import NOT_ALLOWED, Result, denied
+from ringi.gate.calls.results import NOT_ALLOWED, WITHHELD, Result, denied
 from ringi.gate.calls.unserved_spans import unserved_spans
 from ringi.gate.ledger.keys import EffectKey
 from ringi.gate.ledger.undo_marks import Undoing
@@ -97,6 +97,10 @@ class Draft:
             self._deployment, self._run, self._proposal, ref.index, self._in_force
         )
         judged = judge(self._deployment, self._run.agent, ref.tool, arguments, given)
+        # `pass_gate` withholds a call that is checked first, so that its check is still tried.
+        if isinstance(judged, Permit) and not self._is_checked_first(ref, judged):
+            tool = self._deployment.catalog.reachable_tool(self._run.agent, ref.tool)
+            judged = Denial("withhold_writes", WITHHELD) if self._run.withholds(tool) else judged
         self._rulings[ref.index] = ruling_of(judged, self._policy, given)
         return judged
 
@@ -105,9 +109,9 @@ class Draft:
 
         A read that needs no approval and no facts is granted; others are checked first.
         """
-        if is_procedure := isinstance(self._tool(ref), Procedure):
+        if isinstance(self._tool(ref), Procedure):
             self._proposal = self._proposal.but(procedures=(*self._proposal.procedures, ref.index))
-        gated = bool(permit.args.entity or permit.required or permit.awaits_facts or is_procedure)
+        gated = self._is_checked_first(ref, permit)
         if permit.args.entity and not undoing:
             undoing = direct_undo(self._deployment, ref.tool, permit.args, self._run.caller)
         ruling = self._rulings[ref.index]
@@ -145,6 +149,10 @@ class Draft:
 
     def changes(self) -> list[Change]:
         return [*self._changes, *([self._proposal] if self._is_gated else [])]
+
+    def _is_checked_first(self, ref: CallRef, permit: Permit) -> bool:
+        is_procedure = isinstance(self._tool(ref), Procedure)
+        return bool(permit.args.entity or permit.required or permit.awaits_facts or is_procedure)
 
     def _tool(self, ref: CallRef) -> AnyTool | None:
         return self._deployment.catalog.allowed_tool(self._run.agent, ref.tool)

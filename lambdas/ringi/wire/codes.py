@@ -59,6 +59,7 @@ CallError = Literal[
     "tool_failed",
     "tool_not_allowed",
     "tool_timeout",
+    "write_withheld",
 ]
 
 # Why a run stopped, failed or was cancelled: the `reason` of a run.

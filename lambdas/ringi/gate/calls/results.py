@@ -111,6 +111,11 @@ DEFINITION_CHANGED = denied(
 )
 OUT_OF_TIME = denied("timeout", "The run has used up its working time.")
 STALE = denied("stale", "What this call acts on has changed since it was checked. It did not run.")
+WITHHELD = denied(
+    "write_withheld",
+    "This run is a trial, in which nothing acts without approval. The call did not run. "
+    "Do not try it again.",
+)
 NO_ANSWER = errored("tool_failed", "The tool did not answer.")
 
 

@@ -61,6 +61,10 @@ _DENIALS: dict[CallError, tuple[str, str]] = {
         "Too few people could approve one of its stages, so it did not run.",
         "承認経路に承認者の足りない段階があるため、実行されていません。",
     ),
+    "write_withheld": (
+        "The request was only a trial, so it did not run.",
+        "試行のためのリクエストだったため、実行されていません。",
+    ),
     "no_memory": ("Nothing can be remembered here.", "ここでは内容を記憶できません。"),
     "not_permitted": (
         "The user may not use that agent.",

@@ -10,6 +10,7 @@ from pydantic import ConfigDict, Field
 
 from ringi.core.audit_events import Detail, Event, EventType, actor_of
 from ringi.core.storage.records import DUE, Key, Listing, Record, Table, partition, position
+from ringi.definitions.tools.tool import AnyTool
 from ringi.gate.runs.procedures import Cursor
 from ringi.wire.callers import Caller
 from ringi.wire.runs import RunStatus, WaitsFor
@@ -67,6 +68,7 @@ class Run(Record):
     model_config = ConfigDict(extra="allow")
     table: ClassVar = Table.RUNS
     retention: ClassVar = "audit"
+    newest_format: ClassVar = 2
 
     id: str
     root_id: str
@@ -75,6 +77,8 @@ class Run(Record):
     caller: Caller
     execution: str
     created_at: float
+    # A call that may change or send something gets a grant only through an approval.
+    withholds_writes: bool = Field(default=False, exclude_if=lambda flag: not flag)
     # The caller's place in a distributed trace, if it gave one.
     traceparent: str | None = Field(default=None, exclude_if=lambda given: given is None)
 
@@ -114,6 +118,14 @@ class Run(Record):
 
     def key(self) -> Key[Self]:
         return Key(type(self), run_key(self.tenant, self.id).partition)
+
+    def format(self) -> int:
+        """Release 0.1.0 would carry on with the run, and let its writes through."""
+        return 2 if self.withholds_writes and not self.ended else 1
+
+    def withholds(self, tool: AnyTool | None) -> bool:
+        """Whether a call of this tool must be refused unless a person has approved it."""
+        return self.withholds_writes and (tool is None or tool.may_act)
 
     def listings(self) -> dict[Listing, str]:
         place = position(self.created_at, self.id)

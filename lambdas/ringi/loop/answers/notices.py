@@ -72,6 +72,7 @@ _DENIALS = {
     "run_ended": ("The request ended first.", "実行前にリクエストが終了しました。"),
     **dict.fromkeys(("max_steps", "max_tool_calls", "too_many_calls", "timeout"), _LIMIT),
     "too_many_steps": _LIMIT,
+    "write_withheld": ("The request was only a trial.", "試行のためのリクエストでした。"),
     **dict.fromkeys(("stale", "definition_changed", "restored"), _OUTDATED),
 }
 _INVALID = ("Its details were not valid.", "指定した内容が正しくありませんでした。")

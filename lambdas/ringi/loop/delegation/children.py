@@ -30,6 +30,7 @@ def child_changes(
         place=(ref.step, ref.index),
         agent=agent.name,
         caller=parent.caller,
+        withholds_writes=parent.withholds_writes,
         session_id=CHILD_SESSION + run_id,
         turn=1,
         language=parent.language,

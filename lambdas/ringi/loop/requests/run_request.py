@@ -50,6 +50,9 @@ class RunRequest(Value):
     prompt_attributes: JsonObject | None = Field(None, description="Texts that last one run.")
     attachments: list[Upload] | None = Field(None, max_length=MOST_FILES)
     reference: Reference | None = None
+    withhold_writes: bool | None = Field(
+        None, description="Deny each call that may change or send something and needs no approval."
+    )
 
 
 class ChatRequest(RunRequest):

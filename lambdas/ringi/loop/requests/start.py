@@ -124,6 +124,7 @@ def create_run(
         execution=execution,
         request_digest=request_digest,
         caller_reference=request.reference,
+        withholds_writes=bool(request.withhold_writes),
         traceparent=valid_traceparent(traceparent),
         created_at=now,
         due_at=now + options.reconcile_after_seconds,
