@@ -8,6 +8,7 @@ from ringi_cdk.functions import Function
 from ringi_cdk.runtime import Runtime
 from ringi_cdk.settings import Settings
 from ringi_cdk.storage import protected_table
+from ringi_examples.support.seed import UNANSWERED_ORDER
 
 
 class Shop(Construct):
@@ -25,6 +26,7 @@ class Shop(Construct):
         _use(refund, "PAYMENTS_TABLE", self.payments, "Query", "PutItem")
         if runtime.settings.stage == "dev":
             self._seed(runtime)
+            refund.function.add_environment("UNANSWERED_ORDER", UNANSWERED_ORDER)
 
     def _seed(self, runtime: Runtime) -> None:
         stack = Stack.of(runtime)

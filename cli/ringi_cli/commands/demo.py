@@ -30,7 +30,11 @@ _CONTEXT = {
     "onboard": {"example": "onboard"},
 }
 _TO_TRY = {
-    "support": ("up", 'ask "Refund 1200 yen on ORD-100"'),
+    "support": (
+        "up",
+        'ask "Refund 1200 yen on ORD-100"',
+        'ask "Refund 700 yen on ORD-504"    # once approved, this one is left in doubt',
+    ),
     "sre": ("up", "chat --agent sre --as operator-1"),
     "onboard": ("up -c example=onboard", 'ask "Set up E-7"'),
 }

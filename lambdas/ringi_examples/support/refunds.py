@@ -1,5 +1,6 @@
 """Refunds. The payments table never deduplicates, so a double refund would show in it."""
 
+import os
 import uuid
 from datetime import timedelta
 from typing import Any
@@ -44,6 +45,12 @@ def _payments(call: Call, order_id: str) -> list[dict[str, Any]]:
     return list(response["Items"])
 
 
+def _stage_an_outage(order_id: str) -> None:
+    """The dev stage names one demo order, about which the payment service never answers."""
+    if order_id == os.environ.get("UNANSWERED_ORDER"):
+        raise TimeoutError(f"A staged outage: the payment service never answers about {order_id}.")
+
+
 def must_be_refundable(args: RefundRequest, call: Call) -> Checked:
     order = own_order(call.caller, args.order_id)
     refunded = sum(int(payment["amount"]) for payment in _payments(call, order.order_id))
@@ -76,6 +83,7 @@ def describe_refund(args: RefundRequest, preview: dict[str, Any]) -> Text:
 
 
 def find_refund(args: RefundRequest, call: Call) -> Refund | None:
+    _stage_an_outage(args.order_id)
     for payment in _payments(call, args.order_id):
         if payment.get("idempotency_key") == call.idempotency_key:
             return Refund.model_validate(payment)
@@ -111,4 +119,5 @@ def refund_order(args: RefundRequest, call: Call) -> Refund:
             **refund.model_dump(),
         }
     )
+    _stage_an_outage(args.order_id)
     return refund

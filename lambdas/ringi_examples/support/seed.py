@@ -8,10 +8,13 @@ from typing import Any
 from ringi_examples.support.orders import Order
 from ringi_examples.support.tables import table
 
+# In the dev stage, a refund of this order is paid and then left in doubt, for trying settlement.
+UNANSWERED_ORDER = "ORD-504"
 DEMO_ORDERS = (
     ("tenant-a", "ORD-100", "customer-1", date(2026, 9, 23)),
     ("tenant-a", "ORD-200", "customer-1", None),
     ("tenant-a", "ORD-300", "customer-2", date(2026, 9, 25)),
+    ("tenant-a", UNANSWERED_ORDER, "customer-1", date(2026, 9, 28)),
     ("tenant-b", "ORD-100", "customer-b", date(2026, 10, 1)),
 )
 
