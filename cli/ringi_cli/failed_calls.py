@@ -17,11 +17,10 @@ _LOGS_DOC = "docs/operations.md#logs-metrics-and-traces"
 
 
 def explain(calls: Iterable[Call], hints: Hints) -> None:
-    """Call it once the run has moved on, since a function's log arrives after it returns."""
     bad = [call for call in _with_delegated(calls, hints) if call["outcome"] in _BAD]
     if target.is_local(hints.stage):
-        for run_id, tool in dict.fromkeys((_run_of(call), call["tool"]) for call in bad):
-            _show_raised(run_id, tool)
+        for run_id in dict.fromkeys(map(_run_of, bad)):
+            _show_raised(run_id)
     else:
         unexplained = (call for call in bad if call["error"] in _UNEXPLAINED)
         for run_id in dict.fromkeys(map(_run_of, unexplained)):
@@ -46,14 +45,13 @@ def _with_delegated(calls: Iterable[Call], hints: Hints) -> Iterator[Call]:
                 yield from _with_delegated(hints.api.get(f"/v1/runs/{child}")["calls"], hints)
 
 
-def _show_raised(run_id: str, tool: str) -> None:
+def _show_raised(run_id: str) -> None:
     from ringi_cli.local.tool_errors import raised_by
 
-    for raised in raised_by(target.local_record().stack, tool, run_id):
+    for raised in raised_by(target.local_record(), run_id):
         place = f" at {raised.place}" if raised.place else ""
-        output.note(f"{tool} raised ", output.text(raised.error, "bold red"), place)
-        if raised.source:
-            output.show(output.quoted(raised.source), output.stderr)
+        output.note(f"{raised.tool} raised ", output.text(raised.error, "bold red"), place)
+        output.show(output.quoted(raised.traceback), output.stderr)
 
 
 def _show_settling(key: str, hints: Hints) -> None:

@@ -70,7 +70,7 @@ def test_a_stack_outlives_its_starter_until_down(stack_home):
     assert json.loads(json.dumps(local.describe()))["state_machines"] == {"support": "arn:support"}
     claims = json.loads(base64.urlsafe_b64decode(local.token("approver-b").split(".")[1] + "=="))
     assert (claims["custom:tenant"], claims["cognito:groups"]) == ("tenant-b", ["approvers"])
-    with pytest.raises(LocalStackError, match=r"no demo account 'admin'.*customer-1"):
+    with pytest.raises(LocalStackError, match=r"no local user 'admin'.*customer-1"):
         local.token("admin")
 
     assert stack.up(stack_home, converse_url=MODEL) == local
@@ -83,6 +83,33 @@ def test_a_stack_outlives_its_starter_until_down(stack_home):
     assert stack.down(stack_home)
     assert (alive(family), folders(stack_home), stack.find(stack_home)) == ([], [], None)
     assert not stack.down(stack_home)
+
+
+def test_up_updates_every_stack_or_none(stack_home):
+    local = stack.up(stack_home, converse_url=MODEL)
+    cognito, pool = local.client("cognito-idp"), {"UserPoolId": local.outputs["UserPoolId"]}
+    cognito.admin_create_user(**pool, Username="ken", MessageAction="SUPPRESS")
+
+    def groups():
+        return [each["GroupName"] for each in cognito.list_groups(**pool)["Groups"]]
+
+    for cause, context in (
+        ("'missing' not found", {"group": "new", "provider": "missing"}),
+        ("A typo", {"refuse": "A typo"}),
+        ("no longer has Agent", {"group": "new", "without": "Agent"}),
+    ):
+        with pytest.raises(LocalStackError, match=f"(?s){cause}.*It still runs"):
+            stack.up(stack_home, converse_url=MODEL, context=context)
+        assert "new" not in groups() and function_environment(local)
+
+    assert stack.up(stack_home, converse_url=MODEL, context={"group": "new"}) == local
+    assert "new" in groups() and local.token("ken")
+    cognito.admin_disable_user(**pool, Username="ken")
+    with pytest.raises(LocalStackError, match="disabled"):
+        local.token("ken")
+    with pytest.raises(LocalStackError, match="another context"):
+        stack.up(stack_home, converse_url=MODEL, context={"stage": "prod"})
+    stack.down(stack_home)
 
 
 def test_a_crashed_stack_is_replaced_and_its_reused_pid_is_spared(stack_home):

@@ -56,6 +56,10 @@ agent = {
         "StateMachines": {"Value": '{"support": "arn:support"}'},
     },
 }
+if "group" in context:
+    data["Resources"]["New"] = resource(
+        "Cognito::UserPoolGroup", **POOL, GroupName=context["group"]
+    )
 if "provider" in context:
     seed = resource("CloudFormation::CustomResource", ServiceToken=context["provider"])
     agent["Resources"]["Seed"] = seed
@@ -64,6 +68,8 @@ output = Path(os.environ["CDK_OUTDIR"])
 output.mkdir()
 artifacts = {}
 for name, template, needs in (("Agent", agent, ["Data"]), ("Data", data, [])):
+    if name == context.get("without"):
+        continue
     (output / f"{name}.json").write_text(json.dumps(template))
     artifacts[name] = {
         "type": "aws:cloudformation:stack",

@@ -62,7 +62,8 @@ def test_each_mistake_is_told_with_its_place_or_its_remedy(ringi, tmp_path):
     for ran in (ringi("ask", "--agent", "buggy", "read order_id=A"), chat):
         assert "read raised JSONDecodeError at desk/bugs.py:10" in ran.err
         assert "return json.loads(order_id)  # [red]" in ran.err
-        assert "\x1b" not in ran.err
+        assert "JSONDecodeError: Expecting value: line 1 column 1" in ran.err
+        assert "\x1b" not in ran.err and "ringi/gate" not in ran.err
 
     run = ringi("ask", "--agent", "buggy", "--json", "write order_id=A").json()
     [approval] = run["approvals"]
@@ -71,6 +72,7 @@ def test_each_mistake_is_told_with_its_place_or_its_remedy(ringi, tmp_path):
     assert f"ringi runs show {run['id']} --wait" in approved.err
     shown = ringi("runs", "show", run["id"], "--wait")
     assert "write raised KeyError at desk/bugs.py:16" in shown.err
+    assert "KeyError: 'A'" in shown.err
     assert "ringi effects resolve tenant-a:A:write-v1 --did-not-happen" in shown.err
     happened = ("--happened", "--result", '"Sent."', "--reason", "Seen", "--json")
     assert ringi("effects", "resolve", "tenant-a:A:write-v1", *happened).json()["result"] == "Sent."

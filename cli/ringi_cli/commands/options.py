@@ -58,7 +58,7 @@ As = Annotated[
         "--as",
         metavar="ACCOUNT",
         callback=name,
-        help="A demo account or, with --stage, a user who has signed in.",
+        help="Any user of the local stack or, with --stage, a user who has signed in.",
         rich_help_panel=_WHERE,
     ),
 ]

@@ -30,7 +30,7 @@ def up(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Start the local stack in the background."""
+    """Start the local stack in the background, or update the one that runs."""
     from ringi_cli.local import stack
 
     described = stack.up(

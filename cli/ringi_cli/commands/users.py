@@ -63,6 +63,8 @@ def create(
     else:
         output.say(f"Created {user} in {tenant}. They sign in, with no AWS rights, by:")
         output.say(output.text(f"  {command}", "bold"))
+        if not stage:
+            output.say(f"On this local stack, --as {shlex.quote(user)} needs no sign-in.")
 
 
 @app.command("list")

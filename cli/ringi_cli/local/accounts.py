@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from ringi_cli.local.errors import LocalStackError
 
 PASSWORD = "Local-demo-account-0nly!"
+LOCAL_FLOW = "EMULATOR_ADMIN_AUTH"
 
 
 class Account(NamedTuple):
@@ -44,12 +45,26 @@ def create_account(cognito: Any, pool_id: str, name: str, account: Account) -> N
         cognito.admin_add_user_to_group(**user, GroupName=group)
 
 
-def sign_in(cognito: Any, client_id: str, name: str) -> str:
-    """A demo account's ID token."""
-    if name not in DEMO_ACCOUNTS:
-        known = ", ".join(DEMO_ACCOUNTS)
-        raise LocalStackError(f"There is no demo account {name!r}. Choose one of: {known}.")
-    return token_of(cognito, client_id, name)
+def sign_in(cognito: Any, pool_id: str, client_id: str, name: str) -> str:
+    """Any user's ID token. Only the emulator knows this flow, which takes no password."""
+    try:
+        reply = cognito.admin_initiate_auth(
+            UserPoolId=pool_id,
+            ClientId=client_id,
+            AuthFlow=LOCAL_FLOW,
+            AuthParameters={"USERNAME": name},
+        )
+    except cognito.exceptions.UserNotFoundException:
+        known = ", ".join(
+            sorted(u["Username"] for u in cognito.list_users(UserPoolId=pool_id)["Users"])
+        )
+        raise LocalStackError(
+            f"There is no local user {name!r}. Make one with `ringi users create`, "
+            f"or choose from: {known}."
+        ) from None
+    except cognito.exceptions.NotAuthorizedException:
+        raise LocalStackError(f"The local user {name!r} is disabled.") from None
+    return str(reply["AuthenticationResult"]["IdToken"])
 
 
 def token_of(cognito: Any, client_id: str, name: str) -> str:

@@ -36,6 +36,7 @@ class Deployment:
 
 
 def deploy(assembly: Path, endpoint_url: str, progress: Callable[[str], None]) -> Deployment:
+    """Creates the stacks, or updates those that exist."""
     artifacts: Doc = _read(assembly / "manifest.json").get("artifacts", {})
     needs = {name: artifact.get("dependencies", []) for name, artifact in artifacts.items()}
     stacks = {
@@ -60,13 +61,42 @@ def deploy(assembly: Path, endpoint_url: str, progress: Callable[[str], None]) -
             for need in needs[name]:
                 if artifacts[need]["type"] == "cdk:asset-manifest":
                     account.publish(assembly / artifacts[need]["properties"]["file"], template)
-            outputs |= account.put_stack(stack_name, file)
+            outputs |= account.put_stack(stack_name, file.read_bytes())
         except ClientError as error:
             reason = error.response["Error"]["Message"]
             raise LocalStackError(f"{stack_name} could not be deployed: {reason}") from error
         functions += account.function_arns(stack_name, _working_functions(template))
     functions.sort(key=lambda arn: "-tool-" in arn)
     return Deployment(account.region, outputs, functions[:MOST_WARM_FUNCTIONS])
+
+
+def update(
+    assembly: Path, endpoint_url: str, region: str, progress: Callable[[str], None]
+) -> Deployment:
+    """Update every stack or none. CloudFormation rolls back only the stack that failed."""
+    account = _Account(endpoint_url, region)
+    before = account.templates()
+    artifacts: Doc = _read(assembly / "manifest.json").get("artifacts", {})
+    stacks = {
+        each["properties"].get("stackName", name): each
+        for name, each in artifacts.items()
+        if each["type"] == "aws:cloudformation:stack"
+    }
+    if gone := [name for name in before if name not in stacks or _only_region(stacks) != region]:
+        raise LocalStackError(
+            f"The app no longer has {gone[0]} in {region}. That needs a new local stack, with no "
+            "data: `ringi down`, then `ringi up`."
+        )
+    try:
+        return deploy(assembly, endpoint_url, progress)
+    except LocalStackError:
+        progress("Rolling back")
+        for name in reversed(account.templates()):
+            if name in before:
+                account.put_stack(name, json.dumps(before[name], separators=(",", ":")).encode())
+            else:
+                account.delete_stack(name)
+        raise
 
 
 class _Account:
@@ -103,11 +133,33 @@ class _Account:
                 bucket = destination["bucketName"].replace("${AWS::AccountId}", aws.ACCOUNT)
                 self._upload(bucket.replace("${AWS::Region}", self.region), key, body)
 
-    def put_stack(self, name: str, file: Path) -> dict[str, str]:
+    def templates(self) -> dict[str, Doc]:
+        """Of each stack that `put_stack` made, oldest first, once none is changing."""
+        listed = self.client("s3").list_objects_v2(Bucket=TEMPLATE_BUCKET)
+        own = {each["Key"] for each in listed["Contents"]}
+        cloudformation = self.client("cloudformation")
+        deadline = time.monotonic() + STACK_TIMEOUT_SECONDS
+        while True:
+            stacks = [
+                s for s in cloudformation.describe_stacks()["Stacks"] if s["StackName"] in own
+            ]
+            if not any(each["StackStatus"].endswith("_IN_PROGRESS") for each in stacks):
+                break
+            if time.monotonic() > deadline:
+                raise LocalStackError("An earlier deployment has still not finished.")
+            time.sleep(POLL_SECONDS)
+        names = [each["StackName"] for each in sorted(stacks, key=lambda s: s["CreationTime"])]
+        return {name: cloudformation.get_template(StackName=name)["TemplateBody"] for name in names}
+
+    def delete_stack(self, name: str) -> None:
+        self.client("cloudformation").delete_stack(StackName=name)
+        self.templates()  # waits until it is gone
+
+    def put_stack(self, name: str, body: bytes) -> dict[str, str]:
         """Create or update a stack, wait for it, and return its outputs."""
-        template = _read(file)
+        template = json.loads(body)
         # As the CDK CLI sends it: the indentation counts towards the limit on a template's size.
-        self._upload(TEMPLATE_BUCKET, name, file.read_bytes())
+        self._upload(TEMPLATE_BUCKET, name, body)
         cloudformation = self.client("cloudformation")
         exists = name in (each["StackName"] for each in cloudformation.describe_stacks()["Stacks"])
         if exists and cloudformation.get_template(StackName=name)["TemplateBody"] == template:
@@ -118,6 +170,8 @@ class _Account:
             TemplateURL=f"{self.endpoint_url}/{TEMPLATE_BUCKET}/{name}",
             Capabilities=["CAPABILITY_IAM", "CAPABILITY_NAMED_IAM", "CAPABILITY_AUTO_EXPAND"],
             DisableRollback=not exists,
+            # Or a table that a failed update has made would be in the way of the next update.
+            RetainExceptOnCreate=True,
         )
         return self._outputs(name, template)
 

@@ -57,9 +57,9 @@ class LocalStack(BaseModel):
         return self._clients[service]
 
     def token(self, account: str) -> str:
-        """Sign in as a demo account, and return its ID token."""
-        client_id = self._output("UserPoolClientId")
-        return accounts.sign_in(self.client("cognito-idp"), client_id, account)
+        """Sign in as any user of the stack, and return its ID token."""
+        pool_id, client_id = self._output("UserPoolId"), self._output("UserPoolClientId")
+        return accounts.sign_in(self.client("cognito-idp"), pool_id, client_id, account)
 
     def _output(self, name: str) -> str:
         if name not in self.outputs:

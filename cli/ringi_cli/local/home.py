@@ -15,6 +15,7 @@ from ringi_cli.local.options import Options
 
 FOLDERS = "local-stack-" + "[0-9a-f]" * 12
 RECORD = "stack.json"
+EMULATOR = "emulator"
 RELOAD_PROBLEM = "reload-problem.txt"
 
 
@@ -24,6 +25,12 @@ class Record(BaseModel):
     options: Options
     source_key: str | None
     stack: LocalStack
+    # How many updates have been tried. Each one may change which functions there are.
+    updates: int = 0
+
+    def code_lock(self) -> BaseFileLock:
+        """Held while the functions' code is replaced, by an update or by the reloader."""
+        return FileLock(Path(self.folder, "code.lock"))
 
     def supervisor(self) -> psutil.Process | None:
         return processes.find_marked(self.pid, self.folder)
@@ -31,6 +38,9 @@ class Record(BaseModel):
     def reload_problem(self) -> str:
         file = Path(self.folder, RELOAD_PROBLEM)
         return file.read_text(encoding="utf-8") if file.exists() else ""
+
+    def tell_reload_problem(self, problem: str) -> None:
+        Path(self.folder, RELOAD_PROBLEM).write_text(problem, encoding="utf-8")
 
     def save(self) -> None:
         draft = Path(self.folder, f"{RECORD}.draft")
@@ -44,7 +54,7 @@ class Home:
         self.log = self.path / "local-stack.log"
 
     def lock(self) -> BaseFileLock:
-        """Held while a stack starts or stops."""
+        """Held while a stack starts, is updated or stops."""
         try:
             self.path.mkdir(parents=True, exist_ok=True)
             (self.path / "local-stack.lock").touch()

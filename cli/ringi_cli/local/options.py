@@ -8,6 +8,9 @@ from ringi.wire.addresses import is_loopback
 from ringi_cli.local.cdk_app import CdkApp
 from ringi_cli.local.errors import LocalStackError
 
+# These keys of the context choose the stacks, and the stand-ins that run beside them.
+_CHOOSE_THE_APP = ("stage", "example", "sre")
+
 
 class Options(BaseModel):
     app: CdkApp
@@ -34,12 +37,20 @@ class Options(BaseModel):
             raise LocalStackError(f"The functions' endpoint must be on loopback, not {endpoint!r}.")
 
     def differences(self, other: "Options") -> list[str]:
+        """Those that only a new stack can take."""
         mine, theirs = self._flat(), other._flat()
         return [name.replace("_", " ") for name in mine if mine[name] != theirs[name]]
 
+    def changed_context(self, other: "Options") -> list[str]:
+        mine, theirs = self.app.context, other.app.context
+        return sorted(
+            key for key in mine.keys() | theirs.keys() if mine.get(key) != theirs.get(key)
+        )
+
     def _flat(self) -> dict[str, object]:
         app = self.app
-        return dict(self) | {"app": (app.command, app.folder), "context": app.context}
+        chosen = {key: app.context.get(key) for key in _CHOOSE_THE_APP}
+        return dict(self) | {"app": (app.command, app.folder), "context": chosen}
 
 
 def _host_of(url: str, what: str) -> str:

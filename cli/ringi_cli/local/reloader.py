@@ -22,7 +22,7 @@ from ringi_cli.local.synth import own_message
 IMPORT_SECONDS = 60
 _RESHAPED = (
     "A tool or an agent was added, removed, renamed or gated, or a timeout changed. "
-    "That needs a new stack: `ringi down`, then `ringi up`."
+    "Run `ringi up` again to update the stack. It keeps its data."
 )
 
 

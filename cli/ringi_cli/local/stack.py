@@ -25,6 +25,7 @@ from ringi_cli.local.model.openai.client import ChatServer
 from ringi_cli.local.model.openai.tool_call_check import require_tool_calls
 from ringi_cli.local.options import Options
 from ringi_cli.local.supervisor import STAY
+from ringi_cli.local.updates import update
 
 __all__ = ["LocalStack", "LocalStackError", "down", "find", "running", "up"]
 
@@ -44,14 +45,14 @@ class Request(TypedDict, total=False):
 
 
 def up(home: Path, **request: Unpack[Request]) -> LocalStack:
-    """Start a stack that outlives this process, or return the one that already runs."""
+    """Start a stack that outlives this process, or update the one that already runs."""
     with _started(Home(home), request, stay=True) as stack:
         return stack
 
 
 @contextlib.contextmanager
 def running(home: Path | None = None, **request: Unpack[Request]) -> Iterator[LocalStack]:
-    """A stack that ends with the block, or with this process. One already in `home` is left up."""
+    """A stack that ends with the block, or with this process. One already in `home` stays up."""
     with contextlib.ExitStack() as cleanup:
         if home is None:
             home = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="ringi-")))
@@ -83,7 +84,8 @@ def _started(home: Home, request: Request, *, stay: bool) -> Iterator[LocalStack
     with contextlib.ExitStack() as cleanup:
         with home.lock():
             if record := home.running():
-                _check_reusable(record, options, home, progress)
+                _check_reusable(record, options, home)
+                record = update(record, options, home, progress)
             else:
                 _check_model(options, progress)
                 home.clear()
@@ -129,16 +131,12 @@ def _check_model(options: Options, progress: Progress) -> None:
             require_tool_calls(server)
 
 
-def _check_reusable(record: Record, options: Options, home: Home, progress: Progress) -> None:
+def _check_reusable(record: Record, options: Options, home: Home) -> None:
     if differences := options.differences(record.options):
         raise LocalStackError(
             f"A local stack already runs in {home.path}, with another {' and '.join(differences)}. "
-            "Stop it with `ringi down`, or set another RINGI_HOME."
-        )
-    if record.source_key != synth.source_key(options.app, home.path):
-        progress(
-            "The running stack follows changes to a tool's code, but has older templates. "
-            "To replace it: `ringi down`, then `ringi up`."
+            "To update it, run `ringi up` in the same folder and with the same options as before. "
+            "Otherwise stop it with `ringi down`, or set another RINGI_HOME."
         )
 
 

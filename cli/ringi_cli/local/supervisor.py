@@ -16,7 +16,7 @@ from pathlib import Path
 
 from ringi_cli.local import incident
 from ringi_cli.local.emulator.launch import run_emulator
-from ringi_cli.local.home import RECORD, RELOAD_PROBLEM, Record
+from ringi_cli.local.home import EMULATOR, RECORD, Record
 from ringi_cli.local.options import Options
 
 STAY = "stay"
@@ -31,7 +31,7 @@ def main(folder: Path) -> None:
         model = {"AWS_ENDPOINT_URL_BEDROCK_RUNTIME": _converse_url(options, cleanup)}
         emulator = cleanup.enter_context(
             run_emulator(
-                folder / "emulator", function_environment=model | options.function_environment
+                folder / EMULATOR, function_environment=model | options.function_environment
             )
         )
         catch_up = _incident(options, folder, emulator.url, cleanup)
@@ -53,14 +53,21 @@ def main(folder: Path) -> None:
 def _follow_changes(folder: Path, project: Path) -> None:
     from ringi_cli.local.reloader import reloaders
 
-    record = Record.model_validate_json((folder / RECORD).read_bytes())
-    each_deployment, told = reloaders(record.stack, project), ""
-    while True:
-        for reloader in each_deployment:
-            reloader.poll()
-        if (problem := "\n".join(each.problem for each in each_deployment if each.problem)) != told:
-            (folder / RELOAD_PROBLEM).write_text(told := problem, encoding="utf-8")
+    updates, each_deployment = None, []
+    while (folder / RECORD).exists():
+        with _record(folder).code_lock():
+            if (record := _record(folder)).updates != updates:
+                updates, each_deployment = record.updates, reloaders(record.stack, project)
+            for reloader in each_deployment:
+                reloader.poll()
+            problem = "\n".join(each.problem for each in each_deployment if each.problem)
+            if problem != record.reload_problem():
+                record.tell_reload_problem(problem)
         time.sleep(0.25)
+
+
+def _record(folder: Path) -> Record:
+    return Record.model_validate_json((folder / RECORD).read_bytes())
 
 
 def _incident(

@@ -19,6 +19,8 @@ from ringi_cli.local.errors import LocalStackError
 # Functions inherit the emulator's environment, so nothing else of the user's gets into it.
 INHERITED = ("LANG", "SYSTEMROOT", "PYTHONPATH", "LD_LIBRARY_PATH")
 PREPARE_PATH = "/_ringi/prepare-functions"
+# Below the emulator's folder: a file for each run in which a tool raised.
+EXCEPTIONS_FOLDER = "exceptions"
 # A function with this variable starts an interpreter of its own, as a measurement needs.
 NO_FORK = "RINGI_LOCAL_NO_FORK"
 

@@ -22,6 +22,7 @@ MINISTACK_VERSION = "1.5.33"
 YOUNG_OBJECTS = 50_000
 PATCH_MODULES = (
     "lambda_workers",
+    "tool_exceptions",
     "lambda_starts",
     "lambda_pool",
     "lambda_streams",

@@ -9,7 +9,7 @@ from ministack.core import lambda_runtime
 from ministack.services import cognito
 from ministack.services.cloudformation import provisioners
 
-from ringi_cli.local.accounts import DEMO_ACCOUNTS, PASSWORD
+from ringi_cli.local.accounts import DEMO_ACCOUNTS, LOCAL_FLOW, PASSWORD
 from ringi_cli.local.emulator.wrappers import Doc, Fn, around
 from ringi_cli.local.handle import on_loopback
 
@@ -23,6 +23,7 @@ def apply() -> None:
     _use_local_addresses()
     _keep_groups_on_renewal()
     _require_a_second_factor()
+    _let_an_administrator_be_anyone()
 
     # The emulator has one sign-in page, and no styles for it.
     provisioners._RESOURCE_HANDLERS["AWS::Cognito::ManagedLoginBranding"] = {
@@ -46,6 +47,10 @@ def _use_local_addresses() -> None:
     def create_client(original: Fn, request: Doc) -> Any:
         return original(localized(request))
 
+    @around(cognito, "_update_user_pool_client")
+    def update_client(original: Fn, request: Doc) -> Any:
+        return original(localized(request))
+
     @around(provisioners, "_ssm_put_data")
     def parameter(original: Fn, *args: Any) -> Doc:
         return localized(original(*args))
@@ -54,6 +59,25 @@ def _use_local_addresses() -> None:
     def create_worker(original: Fn, worker: Any, name: str, config: Doc, code: bytes) -> None:
         environment = localized(config.get("Environment", {}))
         original(worker, name, config | {"Environment": environment}, code)
+
+
+def _let_an_administrator_be_anyone() -> None:
+    """For `--as`. Whoever may make this request could as well set the user's password."""
+
+    @around(cognito, "_admin_initiate_auth")
+    def initiate(original: Fn, request: Doc) -> Any:
+        if request.get("AuthFlow") != LOCAL_FLOW:
+            return original(request)
+        pool, refusal = cognito._resolve_pool(pool_id := request["UserPoolId"])
+        if refusal:
+            return refusal
+        user, refusal = cognito._resolve_user(pool, request["AuthParameters"]["USERNAME"])
+        if refusal:
+            return refusal
+        if not user.get("Enabled", True):
+            return cognito.error_response_json("NotAuthorizedException", "User is disabled.", 400)
+        tokens = cognito._build_auth_result(pool_id, request["ClientId"], user)
+        return cognito.json_response({"AuthenticationResult": tokens})
 
 
 def _keep_groups_on_renewal() -> None:
