@@ -5,9 +5,10 @@ from typing import get_args
 
 import pytest
 
+from ringi.entrypoints.agentcore import notes
 from ringi.gate.run_endings import end_run
 from ringi.gate.runs.record import run_key
-from ringi.wire.calls import CallStatus
+from ringi.wire.calls import CallStatus, CallView
 from ringi_cli.local.model import call
 from ringi_cli.views.runs import call_line
 from tests.reading.shop import paying
@@ -167,6 +168,9 @@ def test_every_screen_shows_a_calls_status(shop, status):
         chat = shop.console.page(f"/chat/clerk/{run['session_id']}", "en", "customer-1")
         page = shop.console.page(f"/runs/{run['id']}", "ja", "operator-1")
         approval = shop.approver.get(f"/v1/approvals/{first['id']}")
+        # A chat app may say "Not done" only of a call that certainly left nothing behind.
+        is_not_done = notes.outcome("en", CallView(**first)).startswith("**Not done")
+        assert is_not_done == (status in ("conflict", "denied", "cancelled", "not_run", "error"))
         seen.append(
             (
                 first["status"],

@@ -89,7 +89,8 @@ def cancel(run_id: RunId, account: As = None, stage: Stage = None, as_json: AsJs
     api = target.connect(account, stage, default=target.OPERATOR)
     run = api.send("POST", f"/v1/runs/{run_id}/cancel")
     _print(run, as_json)
-    if run["status"] != "cancelled":
+    # A run whose procedure has begun stays open until that has dealt with its finished steps.
+    if run["status"] != "cancelled" and not run.get("cancelling"):
         raise CommandError(f"The run had already ended as {run['status']}.")
 
 

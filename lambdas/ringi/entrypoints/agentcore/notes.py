@@ -36,7 +36,7 @@ _NOTES = {
 }
 _DONE = ("Done", "実行済み")
 _NOT_DONE = ("Not done", "未実行")
-_UNCERTAIN = ("Outcome unknown", "結果不明")
+# By a call's status.
 _OUTCOMES = {
     "ok": _DONE,
     "created": _DONE,
@@ -44,7 +44,15 @@ _OUTCOMES = {
     "rejected": ("Rejected, and not done", "却下（未実行）"),
     "sent_back": ("Sent back, and not done", "差し戻し（未実行）"),
     "expired": ("Not approved in time, and not done", "承認期限切れ（未実行）"),
-    "pending": ("Under way", "処理中"),
+    **dict.fromkeys(("running", "halted"), ("Under way", "処理中")),
+    "waiting": ("Waiting for approval", "承認待ち"),
+    "approved_waiting": ("Approved, and waiting for another call", "承認済み（他の処理待ち）"),
+    "queued": ("Waiting for another call", "他の処理待ち"),
+    "held": ("Approved, and waiting for its service", "承認済み（復旧待ち）"),
+    "being_undone": ("Done, and being undone", "実行済み（取り消し中）"),
+    "undone": ("Done, and since undone", "実行後に取り消し済み"),
+    "partly_done": ("Partly done", "一部のみ実行済み"),
+    "uncertain": ("Outcome unknown", "結果不明"),
     "accepted": ("Accepted, and under way", "受付済み（処理中）"),
     "in_doubt": ("Outcome unknown, and being checked", "結果不明（確認中）"),
 }
@@ -83,7 +91,7 @@ def approval(
 
 
 def outcome(language: Language, call: CallView) -> str:
-    words = _UNCERTAIN if call.uncertain else _OUTCOMES.get(call.outcome, _NOT_DONE)
+    words = _OUTCOMES.get(call.status or call.outcome, _NOT_DONE)
     verdict = words[language == "ja"]
     told_already = call.kind == "plan" and not call.edited
     if call.kind == "plan" and call.outcome == "ok":
