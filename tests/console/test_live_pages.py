@@ -54,7 +54,7 @@ def test_a_refund_with_a_photo_stays_in_sight_and_its_outcome_is_announced(lab, 
     expect(page.locator("#pins .badge")).to_have_text("Done")
     expect(page.locator("#pins")).to_be_in_viewport()
     expect(page.locator("p.unshown")).to_contain_text(f"Refund 1,200 yen on order {order}: Done.")
-    expect(watcher.locator(".figures .badge")).to_have_text("Succeeded")
+    expect(watcher.locator(".figures .badge")).to_have_text(["Succeeded"])
     expect(watcher.locator("#timeline")).to_contain_text("Action done")
 
 
@@ -68,5 +68,5 @@ def test_an_open_chat_and_run_follow_a_settlement(lab, person):
     body = {"happened": True, "result": {"text": "Receipt 8"}, "reason": "The bank has it"}
     lab.user("operator-1").post(f"/v1/effects/{effect}/resolution", json=body).raise_for_status()
     expect(chat.locator(".call .badge")).to_have_text("Done")
-    expect(watcher.locator(".figures .badge")).to_have_text("Succeeded")
+    expect(watcher.locator(".figures .badge")).to_have_text(["Succeeded"])
     expect(watcher.locator(".in-doubt")).to_have_count(0)
