@@ -198,12 +198,12 @@ def test_runs_are_filtered_by_agent_status_and_the_readers_time(lab, visitor, re
     operator = visitor("operator-1")
     operator.cookies[operator.name_of("id").removesuffix("id") + "zone"] = "Asia/Kolkata"
     began = datetime.fromisoformat(run["created_at"]).astimezone(UTC) + timedelta(hours=5.5)
-    before, after = ((began + timedelta(minutes=n)).strftime("%Y-%m-%dT%H:%M") for n in (0, 1))
+    before, same, after = (f"{began + timedelta(minutes=n):%Y-%m-%dT%H:%M}" for n in (-1, 0, 1))
 
     def shows(**filters):
         return run["id"] in operator.get("/runs", **filters).text
 
-    assert shows(agent="support", status="waiting", since=before, until=after)
+    assert shows(agent="support", status="waiting", since=same, until=same)
     for other in ({"agent": "desk"}, {"status": "failed"}, {"since": after}, {"until": before}):
         assert not shows(**other), other
     assert "since" in operator.get("/runs", since="yesterday").text.partition('role="alert"')[2]
