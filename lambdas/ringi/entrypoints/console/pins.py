@@ -45,7 +45,7 @@ def read_pins(
     """Leaves out any run that is not of this session, which is the caller's own."""
     store = deployment.store
     runs = read_runs(store, AgentRun, caller.tenant, run_ids)
-    own = sorted((run for run in runs), key=lambda run: run.turn)
+    own = sorted((run for run in runs if run.session == session.name), key=lambda run: run.turn)
     return [shown_turn(deployment, caller, run, read_turn(store, run)) for run in own[:MOST_PINS]]
 
 

@@ -179,6 +179,6 @@ def ask_before_cancelling(run_id: str) -> Html:
 def cancel(run_id: str) -> Html:
     visit = visit_of(router)
     run = run_access.get_run(*visit.asking, run_id)
-    if not (same_person(visit.asking[1], run.caller) or True):
+    if not (same_person(visit.asking[1], run.caller) or "confirmed" in visit.form):
         return redirect(visit.url(f"/runs/{run.id}/cancel"))
     return _back_to(visit, run_access.cancel_run(*visit.asking, run_id))
