@@ -17,7 +17,9 @@ from ringi_cli.local.aws import HOST
 from tests.backends import postgres
 from tests.backends.postgres import address
 from tests.backends.programs import free_ports
-from tests.kit.writes import docs_example, orders, unattended, unsafe
+from tests.docs.pages import blocks
+from tests.docs.programs import run
+from tests.kit.writes import orders, unattended, unsafe
 
 PAY = [call("pay", order="o1"), "Done."]
 EFFECTS_REQUEST = {
@@ -253,6 +255,8 @@ def test_a_constraint_violation_has_failed(sandbox, port, database):
     assert ([effect.state for effect in shop.effects()], paid(database, "bad")) == (["failed"], 0)
 
 
-def test_the_example_in_the_docs(sandbox, monkeypatch, port):
+@pytest.mark.parametrize("page", ["sql-writes.md", "testing.md"])
+def test_the_example_in_the_docs(page, request, monkeypatch, port):
     monkeypatch.setenv("TEST_DATABASE_URL", address(port))
-    docs_example("### A PostgreSQL database")(sandbox, monkeypatch)
+    [example] = (code for code in blocks(page) if "TEST_DATABASE_URL" in code)
+    run(example, request)

@@ -19,7 +19,7 @@ from ringi import Effect, Unavailable, anyone, mcp_tool, tool
 from ringi.testing import crash_test
 from ringi_cli.commands.projects import pin
 from tests.kit.mcp_server import Tracker
-from tests.kit.writes import docs_example, orders, unattended, unsafe
+from tests.kit.writes import orders, unattended, unsafe
 
 LOST, TIMEOUT = "lost response to its POST request", "timeout after its POST request"
 RESET, CRASH = "connection reset after its POST request", "crash after its POST request"
@@ -249,7 +249,3 @@ def test_it_tests_a_tool_of_an_mcp_server(sandbox, tmp_path):
     lost = [trial for trial in report.trials if trial.point.startswith(LOST) and trial.effects]
     # The first request is the handshake. Its loss proves that nothing ran, so the write is retried.
     assert [trial.verdict for trial in lost] == ["once", "in_doubt"]
-
-
-def test_the_example_in_the_docs(sandbox, monkeypatch):
-    docs_example("### An HTTP API")(sandbox, monkeypatch)
