@@ -1,4 +1,4 @@
-"""The tutorial, as it stands in the manual, and then `ringi eval` and a changed tool."""
+"""The tutorials, as they stand in the manual, and then `ringi eval` and a changed tool."""
 
 import json
 import re
@@ -10,14 +10,8 @@ import pytest
 from ringi_cli.errors import CommandError
 from ringi_cli.evals.cases import read_cases
 from ringi_cli.new_project import write_project
+from tests.docs.pages import blocks, files_to_save, read
 from tests.harness import eventually
-
-TUTORIAL = (Path(__file__).parents[2] / "docs" / "tutorial.md").read_text(encoding="utf-8")
-FILES = dict(re.findall(r"Save this as `(.+?)`.*?```python\n(.*?)```", TUTORIAL, re.S))
-
-
-def blocks(language):
-    return re.findall(rf"```{language}\n(.*?)```", TUTORIAL, re.S)
 
 
 @pytest.fixture
@@ -34,18 +28,18 @@ def shell(tmp_path, environment):
     run("ringi down")
 
 
-def follow(shell, project):
+def follow(page, shell, project):
     shell("ringi init desk")
-    for name, code in FILES.items():
+    for name, code in files_to_save(page).items():
         (project / name).write_text(code, encoding="utf-8")
     app = (project / "app.py").read_text()
-    for change in blocks("diff"):
+    for change in blocks(page, "diff"):
         old, new = ("".join(re.findall(rf"^[{sign}](.*\n)", change, re.M)) for sign in "-+")
         assert app.count(old) == 1
         app = app.replace(old, new)
     (project / "app.py").write_text(app)
     approval = ""
-    for step in "".join(blocks("console")).split("$ ")[1:]:
+    for step in "".join(blocks(page, "console")).split("$ ")[1:]:
         command, *expected = step.splitlines()
         if " approve " in command:  # with no terminal to ask at, it takes the call's digest
             shown = json.loads(shell(f"ringi approvals show {approval} --json"))
@@ -57,7 +51,7 @@ def follow(shell, project):
 
 def test_the_tutorial_works_and_so_do_evals_and_a_changed_tool(shell, tmp_path):
     project = tmp_path / "desk"
-    follow(shell, project)
+    follow("tutorial.md", shell, project)
 
     assert "2 of 2 (100%)" in shell("ringi eval evals.toml --agent desk")
     assert json.loads(shell("ringi approvals list --json"))["items"] == []
@@ -80,8 +74,13 @@ def test_the_tutorial_works_and_so_do_evals_and_a_changed_tool(shell, tmp_path):
         assert "was crushed" in eventually(lambda told=told: told in (said := ticket()) and said)
 
 
+def test_the_tutorial_works_for_a_toolbox(shell, tmp_path):
+    follow("tutorial-toolbox.md", shell, tmp_path / "desk")
+    assert json.loads(shell("ringi up --json"))["mcp_urls"]["counter"]
+
+
 def test_a_first_tool_takes_at_most_25_lines():
-    assert len(FILES["desk/shipping.py"].splitlines()) <= 25
+    assert len(files_to_save("tutorial.md")["desk/shipping.py"].splitlines()) <= 25
 
 
 @pytest.mark.parametrize("name", ["json", "class", "app", "9lives", "a/b", "a" * 21, "taken"])
@@ -111,5 +110,5 @@ def test_a_bad_file_of_cases_is_refused_by_its_cause(tmp_path, text, cause):
 def test_the_cdk_command_is_pinned_as_in_the_readme(tmp_path):
     write_project("desk", tmp_path)
     readmes = (Path(__file__).parents[2] / "README.md", tmp_path / "desk" / "README.md")
-    texts = [TUTORIAL, *(file.read_text(encoding="utf-8") for file in readmes)]
+    texts = [read("tutorial.md"), *(file.read_text(encoding="utf-8") for file in readmes)]
     assert len(set(re.findall(r"npx (aws-cdk\S*)", "".join(texts)))) == 1
