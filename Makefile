@@ -16,7 +16,7 @@ FRAMEWORKS := strands langchain pydantic_ai openai_agents
 LOCKS := infra/ringi_cdk/locks
 COMPILE := $(BIN)/uv pip compile pyproject.toml --universal --python-version 3.11 --quiet --no-header --no-annotate
 
-.PHONY: demo quick test-quick test test-stacks programs test-slow test-backends test-mcp-servers test-conformance test-frameworks test-install test-upgrade test-lambda-python campaign dojo retail bench lint lock clean
+.PHONY: demo quick test-quick test test-stacks programs test-slow test-backends test-mcp-servers test-conformance test-frameworks test-install test-upgrade test-lambda-python campaign dojo retail bench lint docs reference lock clean
 
 demo: .venv/.cli
 	@$(BIN)/ringi demo
@@ -87,7 +87,15 @@ retail: .venv/.cli
 bench: .venv/.dev
 	for name in cedar console contention demo delegation gateway inbox knowledge large_results load logs peers procedures round_trips scale sessions slack what_if; do $(BIN)/python -m benchmarks.$$name || missed=1; done; test -z "$$missed"
 
-lint: .venv/.dev
+# Builds the manual in .cache/site, and fails on a broken link or anchor.
+docs: .venv/.dev
+	$(BIN)/mkdocs build --strict
+
+# Writes docs/reference from the code.
+reference: .venv/.dev
+	$(BIN)/python -m manual.reference
+
+lint: .venv/.dev docs
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy

@@ -13,6 +13,7 @@ import ringi
 import ringi.client
 import ringi.testing
 import ringi_cdk
+from manual.reference.python import INTERNAL
 from ringi.core import telemetry
 from ringi.core.issuers import Issuer
 from ringi.core.settings import Price
@@ -32,8 +33,6 @@ from ringi_examples.sre.settings import Settings as SreSettings
 MODULES = (ringi, ringi.client, ringi.testing)
 ROOT = Path(__file__).parents[2]
 INFRA = ROOT / "infra" / "ringi_cdk"
-# Members of public classes that only Ringi's own modules use.
-INTERNAL = {"allows", "but", "encodings", "entity_of", "is_keyless", "ledger_entity"}
 # Users catch these and never make them, so it is their attributes that are public.
 CAUGHT = (ringi.client.ApiError("", 400, ""), ringi.testing.Refused("", ""))
 

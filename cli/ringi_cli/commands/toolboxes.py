@@ -22,8 +22,8 @@ _SETTLEMENT_POLL_SECONDS = 5
 
 
 def call(
-    toolbox: Annotated[str, typer.Argument(metavar="TOOLBOX", callback=name)],
-    tool: Annotated[str, typer.Argument(metavar="TOOL")],
+    toolbox: Annotated[str, typer.Argument(metavar="TOOLBOX", callback=name, help="Its name.")],
+    tool: Annotated[str, typer.Argument(metavar="TOOL", help="One of its tools.")],
     arguments: Annotated[
         str, typer.Option("--arguments", "-a", metavar="JSON", help="JSON, @FILE or -.")
     ] = "{}",

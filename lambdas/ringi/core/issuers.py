@@ -29,11 +29,15 @@ class Issuer(Value):
 
     # Exactly as its tokens spell `iss`.
     url: str = Field(max_length=300)
+    # What a token must have in its `audience_claim`.
     audience: str = Field(min_length=1)
+    # The claim that says whom a token is meant for.
     audience_claim: str = "aud"
-    # Its people's tenant, or the claim that names it. With neither, only back ends get in.
+    # The tenant of all its people. Without this or `tenant_claim`, only machines get in.
     tenant: Tenant | None = None
+    # The claim that names each person's tenant.
     tenant_claim: str | None = None
+    # The claim that names the user.
     user_claim: str = "sub"
     # Keeps its names apart from the pool's, and from another issuer's.
     user_prefix: str = Field(max_length=32)

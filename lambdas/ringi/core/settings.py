@@ -40,12 +40,17 @@ class Price(Value):
 
     model_config = ConfigDict(extra="forbid")
 
+    # The price of input tokens.
     input: Dollars
+    # The price of output tokens.
     output: Dollars
+    # The price of input tokens that are read from the prompt cache.
     cache_read: Dollars | None = None
+    # The price of input tokens that are written to the prompt cache.
     cache_write: Dollars | None = None
     # A request with more input tokens than this costs `long_input_factor` times as much.
     long_input_tokens: int | None = Field(None, ge=1)
+    # See `long_input_tokens`.
     long_input_factor: Decimal = Field(Decimal(1), ge=1)
 
 
@@ -54,6 +59,7 @@ class Service(Value):
 
     model_config = ConfigDict(extra="forbid")
 
+    # The tenant in which it acts.
     tenant: str = Field(pattern=TENANT_PATTERN)
     # These admit it to agents and toolboxes. They never let it approve or operate.
     groups: tuple[str, ...] = ()
@@ -66,45 +72,72 @@ class Options(Value):
 
     model_config = ConfigDict(extra="forbid", protected_namespaces=())
 
+    # A Converse model id, an inference profile, or the ARN of either or of provisioned throughput.
+    # IAM rights follow it. No role of Ringi's may subscribe in AWS Marketplace, so call a Claude
+    # model once as an administrator first.
     model_id: ModelId = "jp.amazon.nova-2-lite-v1:0"
+    # The model with which a run goes on once the first is throttled.
     fallback_model_id: ModelId | None = None
+    # The most tokens that one reply of the model may hold.
     max_tokens: int = Field(2048, ge=1, le=128_000)
+    # Prices beside the built-in ones, by model id, as in `{"MODEL_ID": {"input": 1.1, "output":
+    # 5.5}}`. A cap in dollars needs a price for its model.
     prices: dict[str, Price] = {}
+    # An existing Bedrock guardrail. A text over the region's quota on a guardrail's input size
+    # fails its run as `guardrail_unavailable`.
     guardrail_id: str | None = Field(None, pattern=r"^[a-z0-9]{1,64}$")
+    # That guardrail's version. Set both or neither.
     guardrail_version: str | None = Field(None, pattern=r"^([1-9][0-9]{0,7}|DRAFT)$")
 
-    # For a pool of your own: its users' one tenant, or else the claim that names each one's.
+    # For a user pool of your own: the one tenant of all its users.
     pool_tenant: str | None = Field(None, pattern=TENANT_PATTERN)
+    # For a user pool of your own with several tenants: the claim that names each user's.
     pool_tenant_claim: str = Field("custom:tenant", pattern=r"^custom:[\w-]{1,20}$")
+    # The tenant of an execution that names no caller. In `dev`, the default is `tenant-a`.
     default_tenant: str | None = Field(None, pattern=TENANT_PATTERN)
+    # The user of an execution that names no caller. In `dev`, the default is `customer-1`.
     default_user: str | None = Field(None, min_length=1, max_length=128)
-    # Lets an asserted (unverified) caller use the agents that these groups may use. It gives none
-    # of the groups' other rights.
+    # A caller who is not proved by a token may use the agents that are open to these groups, and
+    # gets no other right of theirs. Set `operators` to start the SRE agent from the Step Functions
+    # console or GenU. Set `default_user` too, to a name that no account has, because such an
+    # account could read those runs.
     asserted_groups: tuple[str, ...] | None = None
+    # The named services that triggers and machine clients act as, as JSON.
     services: dict[ServiceName, Service] | None = None
-    # Where OAuth may send a code for an MCP client that is not on the person's own machine.
+    # The callback addresses of MCP clients that sign in by OAuth. Loopback needs no listing.
     oauth_redirect_uris: tuple[RedirectUri, ...] | None = None
-    # The name of the secret that holds a Slack app's credentials. Slack is off without it.
+    # The name of the secret with a Slack app's credentials. It turns on approvals in Slack.
     slack_secret: str | None = Field(None, pattern=r"^[A-Za-z0-9/_+=.@-]{1,128}$")
-    # Where each run's spans are sent. Plain HTTP could show the headers' key to a network.
+    # The OpenTelemetry endpoint to which each run's spans are sent. It must use HTTPS or loopback,
+    # since plain HTTP could show the headers' key to a network.
     otlp_endpoint: str | None = Field(
         None,
         max_length=200,
         pattern=r"^(https://[\w.-]+|http://(127\.0\.0\.1|localhost))(:\d+)?(/[\w./-]*)?$",
     )
-    # The name of the secret that holds that endpoint's headers, as a JSON object.
+    # The name of the secret that holds the headers for `otlp_endpoint`, as a JSON object.
     otlp_headers_secret: str | None = Field(None, pattern=r"^[A-Za-z0-9/_+=.@-]{1,128}$")
+    # The approvers needed for a run that was started outside the API, whose caller is not proved.
+    # In `prod`, 2 is the default and the least.
     approvers_for_asserted: int = Field(1, ge=1, le=5)
+    # When an approval expires, for a policy that sets no time. It must be shorter than
+    # `conversation_days`, and than a year.
     approval_timeout_seconds: int = Field(24 * 3600, ge=1)
 
+    # How much longer a lease on a ledger key lasts than its tool's function can run.
     lease_margin_seconds: int = Field(5, ge=1, le=900)
+    # How long a run may be quiet before the reconciler looks at it.
     reconcile_after_seconds: int = Field(60, ge=1, le=3600)
+    # The time zone in which a day begins, for daily caps and reports.
     utc_offset_hours: int = Field(9, ge=-12, le=14)
 
-    # When the tables were last restored from a backup.
+    # When the tables were last restored from a backup. Give the time with its offset.
     restored_at: AwareDatetime | None = None
+    # A conversation's text is kept while its run lives, and this long afterwards.
     conversation_days: Days = 30
+    # How long traces are kept. Logs are always kept for 90 days.
     trace_days: Days = 90
+    # How long audit events are kept. Neither `conversation_days` nor `trace_days` may be longer.
     audit_days: Days = 2557
 
     def is_before_a_restore(self, moment: float) -> bool:

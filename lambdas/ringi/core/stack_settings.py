@@ -29,45 +29,62 @@ def _can_share_a_tenant(one: Issuer, other: Issuer) -> bool:
 
 
 class Settings(Options):
-    # Each resource's name begins with this and the stage. IAM's limit on role names caps its
-    # length.
+    # Each resource's name begins with this and the stage. It has up to 20 characters, because of
+    # IAM's limit on role names.
     name: str = Field("ringi", pattern=r"^[a-z][a-z0-9-]{0,19}$")
+    # `prod` requires a second factor, and keeps its data when a stack is deleted.
     stage: Literal["dev", "prod"] = "dev"
+    # The AWS region. Outside Japan, also set `model_id`.
     region: str = Field("ap-northeast-1", pattern=r"^[a-z]{2}(-[a-z]+)+-\d$")
+    # Requests a second, for the whole API.
     api_rate_limit: int = Field(200, ge=1, le=10_000)
+    # Requests in a burst, for the whole API.
     api_burst_limit: int = Field(400, ge=1, le=5_000)
-    # API Gateway has one logging role for a whole region of an account.
+    # API Gateway has one logging role for a whole region of an account. With `false`, Ringi leaves
+    # that role alone, and one must already exist.
     set_api_logging_role: bool = True
-    # The API's address, if a custom domain stands before it.
+    # The API's address on a custom domain, with its base path.
     api_url: str | None = Field(
         None, max_length=200, pattern=r"^https://[a-z0-9.-]+(/[\w-][\w.-]*)*$"
     )
+    # A regional WAF web ACL, for the API, the console and the user pool.
     web_acl_arn: str | None = Field(None, pattern=r"^arn:[a-z-]+:wafv2:.+:regional/webacl/.+$")
     # The pool's SAML or OIDC providers that the console's sign-in page offers.
     identity_providers: tuple[str, ...] = ()
-    # Whose tokens the API takes, beside the pool's.
+    # Your own OpenID Connect issuers, as JSON. The API takes their tokens beside the pool's.
     issuers: tuple[Issuer, ...] = Field((), max_length=5)
     # Operations that are gone for good, and were not renamed.
     retired_operations: tuple[str, ...] = ()
+    # X-Ray tracing of the functions.
     tracing: bool = True
-    # A summary quotes a call's arguments, and no erasure can reach a notification that was sent.
+    # Adds a call's summary to the notifications about its approval. A summary quotes the call's
+    # arguments, and no erasure can reach a notification that was sent.
     notification_summaries: bool = False
-    # Keeps every seal for audit_days. In compliance mode, not even the account's root can end it.
+    # In `prod`, locks each audit seal for `audit_days`. Nobody can lift a `compliance` lock, not
+    # even the account's root user.
     seal_lock: Literal["off", "governance", "compliance"] = "off"
 
-    # The dashboard and its alarms.
+    # Adds the dashboard and its alarms. Each `alarm_` setting needs it.
     operations: bool = False
+    # The SNS topic that hears the alarms: Ringi's own, or one of yours in the same region.
     alarm_topic_arn: str | None = Field(None, pattern=r"^arn:[a-z-]+:sns:[a-z0-9-]+:\d{12}:[\w-]+$")
+    # This many failed runs in five minutes set off an alarm.
     alarm_failed_runs: int = Field(1, ge=1)
+    # An effect that has been in doubt for this long sets off an alarm.
     alarm_doubt_minutes: int = Field(10, ge=1)
+    # An approval that has been pending for this long sets off an alarm.
     alarm_approval_minutes: int = Field(240, ge=1)
+    # Spending this much on the model in an hour sets off an alarm.
     alarm_hourly_usd: float = Field(10, gt=0, allow_inf_nan=False)
+    # Using this many tokens in an hour sets off an alarm.
     alarm_hourly_tokens: int = Field(20_000_000, ge=1)
 
-    # The agents that get an AgentCore runtime, and how AgentCore checks who may call them.
+    # The agents to serve from AgentCore Runtime, as a list or with commas.
     agentcore: tuple[str, ...] = ()
+    # `iam` is for GenU, which acts as the default caller. `jwt` takes ID tokens.
     agentcore_auth: Literal["iam", "jwt"] = "iam"
-    # Where a chat's link to an approval leads. It stands in Markdown, so it has no brackets.
+    # Where a chat's link to an approval leads, in place of the console's page. It must hold `{id}`.
+    # It stands in Markdown, so it can have no brackets.
     approval_url: str | None = Field(
         None, max_length=500, pattern=r"^https?://[\w.:/?#@%&=+~-]+\{id\}[\w.:/?#@%&=+~-]*$"
     )

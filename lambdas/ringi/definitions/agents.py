@@ -45,15 +45,22 @@ MAX_DEPTH = 2
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Agent:
+    """A model with instructions, tools and a policy. A mistake raises `DefinitionError`."""
+
     # False for a toolbox.
     has_model: ClassVar[bool] = True
 
+    # What a request calls it. Its state machine is named after it.
     name: str
+    # The model's system prompt.
     instructions: str
+    # What the model may ask to run.
     tools: Sequence[AnyTool] = ()
+    # Which calls need a person, and the limits of a run.
     policy: Policy = field(default_factory=Policy)
-    # The names of the attributes that a request may send.
+    # The names of the attributes that a request may set for its whole session.
     session_attributes: Sequence[str] = ()
+    # The names of the attributes that a request may set for one run.
     prompt_attributes: Sequence[str] = ()
     # The ids of the models that a chat app may ask for, in place of the deployment's.
     models: Sequence[str] = ()
@@ -61,6 +68,7 @@ class Agent:
     groups: Sequence[str] = ()
     # What it is good for. An agent that delegates to it reads this.
     description: str = ""
+    # The agents to which it may hand work.
     delegates: Sequence["Agent"] = ()
     # It reaches its delegates only through a plan.
     plans: bool = False

@@ -41,7 +41,9 @@ class AmountCap:
     """How much a write may move in one day. `amount` gives a call's whole-number amount."""
 
     amount: Callable[[Any], int]
+    # The most for one caller in a day.
     per_caller: int | None = None
+    # The most for all of a tenant's callers together.
     per_tenant: int | None = None
 
     def __post_init__(self) -> None:

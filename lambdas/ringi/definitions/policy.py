@@ -78,11 +78,20 @@ class Rule(Generic[Args]):
 
 @dataclass(frozen=True, kw_only=True)
 class Policy:
+    """What an agent or a toolbox may do.
+
+    List each write in exactly one of `approval_required`, `self_confirmed` and `unattended`.
+    """
+
+    # Model calls in a run, up to 100. The last can only answer.
     max_steps: int = 10
+    # Calls that a run may propose, up to 200. Refused ones count.
     max_tool_calls: int = 20
+    # The time that a run may spend inside model and tool calls.
     timeout_ms: int = 120_000
     # None allows every tool of the agent.
     allowed_tools: Sequence[str] | None = None
+    # Tools that wait for an approver.
     approval_required: Sequence[str] = ()
     # Tools that wait for the requester's own confirmation, in place of an approver's.
     self_confirmed: Sequence[str] = ()
@@ -90,17 +99,23 @@ class Policy:
     unattended: Sequence[str] = ()
     # Tools whose approvers get only a link in Slack, and cannot decide there.
     keep_out_of_slack: Sequence[str] = ()
+    # Conditions that deny a call, or send it to more approvers.
     rules: Sequence[Rule[Any]] = ()
     # Cedar rules, as text or as a file. In the policy of an agent, they are already parsed.
     cedar: "str | os.PathLike[str] | CedarSet | None" = None
     # The routes that a Cedar rule can ask for, as in `@review("route:large")`.
     routes: Mapping[str, Sequence[Stage]] = field(default_factory=dict)
-    # None takes the deployment's setting.
+    # When an approval expires. None takes the deployment's setting.
     approval_timeout: timedelta | None = None
+    # A run stops once one tool has failed with the same arguments in this many steps.
     max_repeated_failures: int = 3
+    # What the agent may spend on the model.
     spend: SpendCaps = field(default_factory=SpendCaps)
+    # For a write, by its name: how much it may move in a day.
     amount_caps: Mapping[str, AmountCap] = field(default_factory=dict)
+    # For a tool, by its name: how often one caller may call it.
     rate_limits: Mapping[str, Rate] = field(default_factory=dict)
+    # How often one caller may start a run.
     start_rate: Rate | None = None
 
     def __post_init__(self) -> None:

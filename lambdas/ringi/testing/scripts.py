@@ -27,6 +27,7 @@ Script = Sequence[Reply] | Mapping[str, Sequence[Reply]]
 
 
 def call(tool: str, /, **arguments: Any) -> ScriptedCall:
+    """A reply of the scripted model, in which it asks for `tool` with these arguments."""
     return ScriptedCall(tool, json.loads(to_json(arguments)))
 
 

@@ -37,6 +37,8 @@ _EXPLAINED: dict[Verdict, str] = {
 
 @dataclass(frozen=True)
 class Trial:
+    """One fault that `crash_test` injected, and how often the effect then happened."""
+
     point: str
     effects: int
     verdict: Verdict
@@ -47,6 +49,8 @@ class Trial:
 
 @dataclass(frozen=True, repr=False)
 class CrashReport:
+    """What `crash_test` found. Print it to see a line for each trial."""
+
     trials: tuple[Trial, ...]
 
     @property

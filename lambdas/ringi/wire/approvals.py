@@ -103,6 +103,8 @@ class EarlierRequest(BaseModel):
 
 
 class ApprovalView(ResponseBody):
+    """A call that needs people to agree, with its votes so far."""
+
     id: str
     run_id: str
     root_run_id: str = Field(description="The run that the requester started.")

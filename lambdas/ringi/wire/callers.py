@@ -21,6 +21,7 @@ class Caller(Value):
     via: str | None = Field(None, exclude_if=lambda via: via is None)
     # The request's token is not the user pool's, as with a company's own issuer. It is not stored.
     outside_the_pool: bool = Field(False, exclude=True)
-    # For an outside agent that holds an agent's token: its client, and the one toolbox it reaches.
+    # For an outside agent that holds an agent's token: its client's name.
     client: str | None = Field(None, exclude_if=lambda client: client is None)
+    # For such an agent: the one toolbox that its token reaches.
     toolbox: str | None = Field(None, exclude_if=lambda toolbox: toolbox is None)

@@ -8,6 +8,8 @@ from ringi.wire.tolerance import ResponseBody
 
 
 class DeputyView(ResponseBody):
+    """Who decides in a person's place, and for what period."""
+
     user: str = Field(description="The person for whom the deputy decides.")
     deputy: str
     starts_at: datetime

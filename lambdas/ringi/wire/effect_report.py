@@ -56,6 +56,8 @@ class ReportedEffect(ResponseBody):
 
 
 class EffectReport(ResponseBody):
+    """One page of a period's effects."""
+
     since: date
     until: date = Field(description="The last day, which is part of the period.")
     time_zone: str

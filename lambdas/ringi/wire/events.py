@@ -17,6 +17,8 @@ MODES: dict[str, Mode] = {
 
 
 class RunEvent(Value, ResponseBody):
+    """One thing that happened in a run, for a client that follows it."""
+
     mode: Extensible[Mode]
     type: str
     run_id: str

@@ -10,6 +10,8 @@ from ringi.wire.values import JsonObject
 
 
 class PolicyVersionView(ResponseBody):
+    """One version of a tenant's published policy."""
+
     version: int = Field(description="Every tenant begins with version 0, which has no rules.")
     text: str
     digest: str | None = Field(description="As the audit trail names it. None if it has no rules.")
@@ -51,6 +53,8 @@ class ChangedCall(BaseModel):
 
 
 class WhatIfView(ResponseBody):
+    """The past calls whose verdict a Cedar set would change."""
+
     replayed: int = Field(default=0, description="The calls that were judged both ways.")
     gone: int = Field(default=0, description="Those whose arguments have expired or been erased.")
     undecided: int = Field(default=0, description="Those that lack facts which a rule reads.")

@@ -65,6 +65,8 @@ class RunSummary(ResponseBody):
 
 
 class RunView(RunSummary):
+    """A run, with its calls and its answer."""
+
     prompt: str | None
     attachments: list[Attachment]
     answer: str | None

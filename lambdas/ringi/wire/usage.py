@@ -53,6 +53,8 @@ class UsageRow(UsageTotals):
 
 
 class UsageReport(ResponseBody):
+    """A tenant's totals for a period."""
+
     by: Extensible[Grouping]
     since: date
     until: date = Field(description="The last day, which is part of the period.")

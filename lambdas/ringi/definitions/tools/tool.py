@@ -63,17 +63,20 @@ class Attributes(Value):
 class Call:
     """What a tool knows about the call that it serves. None of it comes from the model."""
 
+    # For whom the call is made. Use it to decide what they may touch.
     caller: Caller
     run_id: str
     # The client chose these, so use them as context and never to decide what a caller may do.
     session_attributes: Mapping[str, str] = field(default_factory=dict)
+    # The same, for this run alone.
     prompt_attributes: Mapping[str, str] = field(default_factory=dict)
     # The W3C header that joins a downstream's spans to this call's. Empty if nothing is traced.
     traceparent: str = ""
     # Shows a short note to whoever follows the run.
     progress: Progress = unheard
-    # For a write and its lookup: the ledger's key, and the key to hand to the downstream.
+    # For a write and its lookup: the effect's key in the ledger.
     key: str = ""
+    # For a write and its lookup: the key to hand to the downstream.
     idempotency_key: str = ""
     # For the check of a procedure's step, before any step has run: given a tool, the arguments of
     # its steps that will run before this one. At the step's own turn, there are none.
@@ -88,6 +91,7 @@ class Call:
 class Checked:
     """What a check found. An approval covers the preview, so a changed preview voids it."""
 
+    # What the approver reads beside the arguments.
     preview: Mapping[str, Any] = field(default_factory=dict)
     # For a repeatable effect: the entity's present version.
     version: str | int | None = None
@@ -108,9 +112,11 @@ def anyone(args: Any, call: Call) -> None:
 class Effect:
     """Declares a tool as a write, keyed by tenant, entity, operation and version."""
 
+    # The name of this kind of effect, such as "refund". It is a part of the key.
     operation: str
     # The name of the argument that says what is acted on, or a function of the arguments.
     entity: str | Callable[[Any], str] = ""
+    # It may happen again once the version that the check returns has changed.
     repeatable: bool = False
     # Returns the effect's result if it happened under `call.idempotency_key`, or else None.
     lookup: Callable[[Any, Call], Any] | None = None

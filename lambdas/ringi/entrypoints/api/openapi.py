@@ -5,6 +5,7 @@ import json
 from aws_lambda_powertools.event_handler import APIGatewayRestResolver
 from aws_lambda_powertools.event_handler.openapi.models import HTTPBearer
 
+from ringi.entrypoints.api.route_groups import GROUPS, group_of
 from ringi.wire.values import JsonObject
 
 _PROBLEM = {
@@ -34,12 +35,14 @@ def document_of(app: APIGatewayRestResolver) -> JsonObject:
             security=[{"idToken": []}],
         )
     )
-    for operations in document["paths"].values():
+    document["tags"] = [{"name": each.name, "description": each.description} for each in GROUPS]
+    for path, operations in document["paths"].items():
         for operation in operations.values():
+            operation["tags"] = [group_of(path)]
             successes = {code: each for code, each in operation["responses"].items() if code < "3"}
             operation["responses"] = successes | {"4XX": _REFUSAL, "5XX": _REFUSAL}
     schemas = document["components"]["schemas"]
-    for name in ("HTTPValidationError", "ValidationError"):
+    for name in ("HTTPValidationError", "ResponseValidationError", "ValidationError"):
         schemas.pop(name, None)
     schemas["Problem"] = _PROBLEM
     # Paths are relative to wherever this document was read from, stage and all.
