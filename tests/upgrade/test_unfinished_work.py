@@ -1,10 +1,12 @@
 """What a release leaves unfinished, the working tree finishes with one payment."""
 
+import csv
 from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
 
 import pytest
 
+from tests.harness import eventually
 from tests.upgrade.releases import RELEASES, WORKING_TREE
 from tests.upgrade.shop import LARGE, opened
 
@@ -73,6 +75,21 @@ def test_its_approvals_are_listed_counted_and_found(shop, left):
 
     assert found(view="to_decide") == found(q="ord-wait") == ([left.waiting["id"]], 1)
     assert found(status="approved", q="ord-") == ([left.finished["id"]], 1)
+
+
+def test_its_runs_are_counted_and_its_effects_are_reported(shop, left):
+    [reconciler] = [name for name in shop.functions() if name.endswith("-reconciler")]
+
+    def counted():
+        shop.world.local.client("lambda").invoke(FunctionName=reconciler)
+        usage = shop.operator.read("/v1/usage", since="yesterday")
+        return usage["complete"] and usage["total"]
+
+    total = eventually(counted)
+    assert total["runs"] == len(shop.operator.read("/v1/runs", limit=100)["items"]) >= 5
+    report = shop.ringi("effects", "report", "--since", "yesterday")
+    rows = list(csv.DictReader(report.removeprefix("\ufeff").splitlines()))
+    assert len(rows) == total["effects"] and {row["check"] for row in rows} == {"verified"}
 
 
 def test_a_waiting_approval_pays_once(shop, left, new):
