@@ -104,6 +104,8 @@ class Notifier(Construct):
         self.handler = notifier = runtime.function(
             "notifier", 60, [*rights.NOTIFIER, *(for_summaries if summaries else [])]
         )
+        # The old notifier counts no usage, so earlier runs are counted only once it is gone.
+        runtime.index_again_after(notifier)
         wiring = NotificationWiring(
             bus=channels.bus.event_bus_name,
             topic=channels.topic.topic_arn,

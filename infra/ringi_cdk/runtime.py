@@ -160,6 +160,10 @@ class Runtime(Construct):
         stack = Stack.of(self)
         return f"arn:{stack.partition}:lambda:{stack.region}:{stack.account}:function:{name}"
 
+    def index_again_after(self, function: Function) -> None:
+        """Stored data is brought up to date only once this function runs the new release."""
+        self._registrar.index_again_after([function])
+
     def ending_function(self, step: str, seconds: int, on_tables: rights.Rights) -> Function:
         """One that can end a run, and so wake and inspect executions."""
         function = self.function(step, seconds, on_tables)

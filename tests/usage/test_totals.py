@@ -6,10 +6,12 @@ from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 
+import boto3
 import pytest
 
 from ringi import Agent, Caller
 from ringi.core.aws import client
+from ringi.core.settings import Address
 from ringi.core.storage.records import Table
 from ringi.loop.agent_run import agent_run_key
 from ringi.loop.model.usage import Spend, Usage
@@ -24,6 +26,7 @@ from ringi.operations.usage.stream import count_stream
 from ringi.testing import call
 from ringi.testing.account import WIRING
 from ringi.wire.runs import UsageView
+from ringi_cli.tenants_usage import every_tenants_usage
 from tests.later.vendor import Vendor, pay, receipt
 from tests.procedures.company import Company, onboard, refuse
 from tests.release.stored import shop
@@ -243,7 +246,7 @@ def test_erasing_a_user_keeps_the_totals_and_drops_the_name(books):
 
 
 def test_what_the_stream_could_not_count_is_left_to_the_reconciler(books, monkeypatch):
-    broken, _ = (books.desk.ask("Hello.", "Hello.").id for _ in range(2))
+    broken, _ = (refund(books.desk, order=order).id for order in ("ORD-1", "ORD-2"))
 
     def read_trail(store, tenant, trail):
         if trail == broken:
@@ -279,6 +282,30 @@ def test_tokens_that_arrive_after_a_run_has_ended_are_counted(books):
     catch_up(books.deployment, books.deployment.now() + 60)
     total = books.usage().total
     assert (total.total_tokens, total.charged_tokens) == (7, 7)
+
+
+def test_a_failed_attempt_is_charged_and_costs_nothing(books):
+    run = books.desk.ask("Hi.", "Hi.")
+    stored = books.deployment.store.get(agent_run_key("tenant-a", run.id))
+    worst = Spend(tokens=5000, nanodollars=10**9)
+    books.deployment.store.commit([stored.but(charged=stored.charged + worst)])
+    total = books.usage().total
+    assert (total.total_tokens, total.cost_usd) == (110, run.usage.cost_usd)
+    assert (total.charged_tokens, total.charged_usd) == (5110, pytest.approx(1 + total.cost_usd))
+
+
+def test_a_deployments_tenants_are_listed_with_its_accounts_credentials(sandbox, on_dynamodb):
+    desk = sandbox(Office().agent)
+    for caller in (ALICE, BOB, OUTSIDER):
+        desk.ask("Hello.", "Hello.", caller=caller)
+    own = [desk.usage(tenant=tenant).total.runs for tenant in ("tenant-a", "tenant-b")]
+    named = dict.fromkeys(("api_url", "pool_id", "client_id", "model_id"), "unused")
+    address = Address(**named, state_machines={}, usage_table=WIRING.tables[Table.RUNS])
+    ssm = boto3.client("ssm")
+    ssm.put_parameter(Name="/ringi/shop-prod", Value=address.model_dump_json(), Type="String")
+    listed = every_tenants_usage("shop-prod", None, {})
+    assert [row["runs"] for row in listed["items"]] == own == [2, 1]
+    assert (listed["total"]["runs"], listed["complete"]) == (3, True)
 
 
 def test_rubbish_in_a_trail_stops_no_counting(books):

@@ -30,7 +30,8 @@ from ringi.operations.erasure.contents import empty
 from ringi.operations.erasure.sessions import WORKING_SECONDS, erase_session
 from ringi.operations.erasure.sweeps import LateResults, Sweep
 from ringi.operations.slack.links import unlink
-from ringi.operations.usage.counting import count_runs, note_erasure
+from ringi.operations.usage.counting import note_erasure
+from ringi.operations.usage.stream import count_now_or_later
 from ringi.wire.approvals import ApprovalStatus
 from ringi.wire.callers import Caller
 
@@ -114,7 +115,8 @@ def erase_newest(
 
 def _take_out_of_usage(deployment: RunServices, tenant: str, records: list[Record]) -> None:
     """The tenant's totals keep what these runs used, but no longer under the user's name."""
-    count_runs(deployment, tenant, (each.id for each in records if isinstance(each, AgentRun)))
+    run_ids = [each.id for each in records if isinstance(each, AgentRun)]
+    count_now_or_later(deployment, tenant, run_ids)
 
 
 def _parts(user: Caller) -> dict[str, tuple[type[Any], list[Listing]]]:

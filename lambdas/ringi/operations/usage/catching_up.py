@@ -9,7 +9,7 @@ from ringi.gate.runs.record import Run, runs_of_tenant
 from ringi.gate.services import CallServices
 from ringi.operations.usage.counting import RUNS_AT_A_TIME, count_runs
 from ringi.operations.usage.records import BACKFILLS, RECOUNTS, Backfill, Recount
-from ringi.operations.usage.stream import count_and_follow, count_later, try_to_count
+from ringi.operations.usage.stream import count_and_follow, count_later, count_now_or_later
 
 
 def catch_up(deployment: CallServices, deadline: float) -> int:
@@ -46,8 +46,7 @@ def _go_on_with(deployment: CallServices, backfill: Backfill, deadline: float) -
         if not run_ids:
             deployment.commit([Delete(backfill.key())])
             return
-        if not try_to_count(deployment, backfill.tenant, run_ids):
-            count_later(deployment, backfill.tenant, run_ids, deployment.now())
+        count_now_or_later(deployment, backfill.tenant, run_ids)
         deployment.commit([backfill := backfill.but(after=after)])
         backfill = backfill.stored()
 

@@ -115,6 +115,8 @@ def _lines(
     deployment: CallServices, run: AgentRun, tally: Tally, tools: Collection[str]
 ) -> list[Line]:
     own = own_line(run, deployment.options)
+    if run.has_model and not run.calls:
+        return [own]
     try:
         trail = read_trail(deployment.store, run.tenant, run.id)
     except (ValidationError, KeyError, NewerFormat) as error:

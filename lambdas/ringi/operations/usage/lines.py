@@ -39,6 +39,8 @@ _TOOL_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 def own_line(run: AgentRun, options: Options) -> Line:
     """It holds only the run's own tokens, since each run below it has a line of its own."""
     is_root, is_unpriced = not run.ancestors, not run.priced and run.charged.tokens > 0
+    # Release 0.1.0 kept only the charge, which is more than the cost if a model call failed.
+    spent = run.reported if run.reported.tokens == run.usage.total else run.charged
     counts = {
         "runs": int(is_root),
         "failed_runs": int(is_root and run.status == "failed"),
@@ -47,7 +49,7 @@ def own_line(run: AgentRun, options: Options) -> Line:
         **run.usage.model_dump(),
         "charged_tokens": run.charged.tokens,
         "charged_nanodollars": run.charged.nanodollars,
-        "nanodollars": run.charged.nanodollars,
+        "nanodollars": spent.nanodollars,
     }
     return Line(day=day_of(run.requested_at, options), counts=summed([counts]))
 

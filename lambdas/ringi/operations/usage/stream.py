@@ -41,17 +41,18 @@ def count_stream(deployment: CallServices, records: Sequence[JsonObject]) -> Non
     for tenant, run_ids in runs.items():
         for first in range(0, len(run_ids), RUNS_AT_A_TIME):
             some = list(run_ids)[first : first + RUNS_AT_A_TIME]
-            if deployment.now() >= until or not try_to_count(deployment, tenant, some):
+            if deployment.now() < until:
+                count_now_or_later(deployment, tenant, some)
+            else:
                 count_later(deployment, tenant, some, deployment.now())
 
 
-def try_to_count(deployment: CallServices, tenant: str, run_ids: Sequence[str]) -> bool:
+def count_now_or_later(deployment: CallServices, tenant: str, run_ids: Sequence[str]) -> None:
     try:
         count_and_follow(deployment, tenant, run_ids)
     except Exception as error:
         log_error("Usage was left to the reconciler", error)
-        return False
-    return True
+        count_later(deployment, tenant, run_ids, deployment.now())
 
 
 def count_and_follow(deployment: CallServices, tenant: str, run_ids: Sequence[str]) -> None:
