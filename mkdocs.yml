@@ -53,6 +53,7 @@ nav:
           - knowledge.md
           - delegation.md
           - testing.md
+          - evals.md
       - Decide what may run:
           - routes.md
           - cedar.md

@@ -17,7 +17,7 @@ def outline(page):
     return [re.sub(r" +# .*", "", part) if part.startswith("```sh") else part for part in parts]
 
 
-@pytest.mark.parametrize("english", ["tutorial.md"])
+@pytest.mark.parametrize("english", ["tutorial.md", "../README.md"])
 def test_the_japanese_page_has_the_same_sections_code_and_links(english):
     japanese = english.replace(".md", ".ja.md")
     assert [part.replace(".ja.md", ".md") for part in outline(japanese)] == outline(english)

@@ -11,7 +11,7 @@ from ringi_cli.commands.options import As, AsJson, Reason, Stage, path_segment
 
 app = typer.Typer(help="List agents and tools; pause and resume them.", no_args_is_help=True)
 
-Name = Annotated[str, typer.Argument(metavar="NAME", help="An agent's or a tool's name.")]
+Name = Annotated[str, typer.Argument(metavar="NAME", help="An agent, a toolbox or a tool.")]
 IsTool = Annotated[bool, typer.Option("--tool", help="NAME is a tool, and not an agent.")]
 
 
