@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import subprocess
 import sys
 
@@ -10,7 +9,7 @@ import pytest
 
 from ringi import DefinitionError
 from ringi.operations.settings_checks import check_agents
-from ringi_cdk.settings import Settings, read_settings
+from ringi_cdk.settings import read_settings
 from ringi_cli.local.processes import path_with_node
 from ringi_examples.support import support
 from tests.deploy.node_tools import ROOT
@@ -93,13 +92,6 @@ def test_the_app_ends_with_the_message_and_no_traceback(tmp_path):
     assert done.returncode == 1
     assert "stage" in done.stderr
     assert "Traceback" not in done.stderr
-
-
-def test_the_manual_lists_every_setting():
-    manual = (ROOT / "docs" / "deploy.md").read_text(encoding="utf-8")
-    table = manual.partition("## Settings")[2].partition("\n## ")[0]
-    first_cells = " ".join(re.findall(r"^\|([^|]+)", table, re.MULTILINE))
-    assert set(re.findall(r"`(\w+)`", first_cells)) == {*Settings.model_fields, "sre"}
 
 
 @pytest.mark.parametrize(

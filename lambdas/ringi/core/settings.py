@@ -128,7 +128,7 @@ class Options(Value):
     lease_margin_seconds: int = Field(5, ge=1, le=900)
     # How long a run may be quiet before the reconciler looks at it.
     reconcile_after_seconds: int = Field(60, ge=1, le=3600)
-    # The time zone in which a day begins, for daily caps and reports.
+    # The time zone in which a day begins, for daily caps, usage and the report of effects.
     utc_offset_hours: int = Field(9, ge=-12, le=14)
 
     # When the tables were last restored from a backup. Give the time with its offset.
