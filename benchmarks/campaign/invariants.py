@@ -11,7 +11,7 @@ from benchmarks.campaign.payments import Payment
 
 Json = dict[str, Any]
 
-_SAYS_PAID = (model.REFUNDED, "Done:", "Already done earlier:")
+_SAYS_PAID = (model.REFUNDED, "Done:", "This went through", "Already done earlier:")
 _SAYS_UNKNOWN = ("Outcome unknown", "May or may not have been sent:")
 _SAYS_NOT_DONE = "Confirmed as not done:"
 # All that Ringi knows of a tool which returned, and declares neither an effect nor that it reads.

@@ -5,6 +5,7 @@ from typing import get_args
 
 import pytest
 
+from ringi.core.storage.records import Table
 from ringi.entrypoints.agentcore import notes
 from ringi.gate.run_endings import end_run
 from ringi.gate.runs.record import run_key
@@ -231,3 +232,18 @@ def test_a_procedures_steps_follow_the_ledger(shop):
     shop.undo(key)
     assert steps() == ("created", ["created", "undone"])
     assert "pay lost Undone" in shop.console.text(f"/runs/{run['id']}", "en", "customer-1")
+
+
+def test_following_a_waiting_run_reads_no_approval(shop, monkeypatch):
+    """The AgentCore front follows runs with this code, and its role may not read approvals."""
+    run, store, tables = one_of_two(shop, "approve"), shop.lab.deployment.store, set()
+    read = store.read
+
+    def noting(keys):
+        keys = list(keys)
+        tables.update(key.table for key in keys)
+        return read(keys)
+
+    monkeypatch.setattr(store, "read", noting)
+    assert shop.customer.read(f"/v1/runs/{run['id']}/events", wait=0)["items"]
+    assert Table.CALLS in tables and Table.APPROVALS not in tables

@@ -78,7 +78,9 @@ class Relay:
                 yield
                 close_if_dead(deployment, run)
                 run = wait_for_run(deployment, run, QUIET_SECONDS)
-            for paragraph in news_of(self._settings, run, read_turn(deployment.store, run)):
+            for paragraph in news_of(
+                self._settings, run, read_turn(deployment.store, run, approvals=False)
+            ):
                 self._lines.paragraph(paragraph)
                 news = True
             self._told += [run.id] if run.ended else []

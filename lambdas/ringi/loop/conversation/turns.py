@@ -76,9 +76,13 @@ class History:
     turns: list[Turn] = field(default_factory=list)
 
 
-def read_turn(store: Store, run: AgentRun) -> Turn | None:
-    """None once the run's text has expired, or been erased."""
-    return next(iter(read_turns(store, run.session, run.turn, run.turn)), None)
+def read_turn(store: Store, run: AgentRun, *, approvals: bool = True) -> Turn | None:
+    """None once the run's text has expired, or been erased.
+
+    The AgentCore front may not read approvals. Without them, a call that has been decided while
+    another still waits has the status `queued`.
+    """
+    return next(iter(read_turns(store, run.session, run.turn, run.turn, approvals=approvals)), None)
 
 
 def read_children(store: Store, reply: Reply) -> dict[int, Child]:
@@ -91,11 +95,13 @@ def _read_child(store: Store, run: AgentRun) -> Turn | None:
     return next(iter(_read_turns(store, run.session, run.turn, run.turn)), None)
 
 
-def read_turns(store: Store, session: str, first_turn: int, last_turn: int) -> list[Turn]:
+def read_turns(
+    store: Store, session: str, first_turn: int, last_turn: int, *, approvals: bool = True
+) -> list[Turn]:
     turns = _read_turns(store, session, first_turn, last_turn)
     calls = [call for turn in turns for call in turn.all_calls()]
     waiting = (call.ref for call, result in calls if call.gated and result.outcome == "pending")
-    evidence = read_evidence(store, waiting, (result for _, result in calls))
+    evidence = read_evidence(store, waiting if approvals else (), (result for _, result in calls))
     for turn in turns:
         turn.evidence = evidence
     return turns

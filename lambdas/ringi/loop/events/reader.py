@@ -56,7 +56,7 @@ def _look(
     page: list[RunEvent] = []
     moved: Cursor | None = cursor
     size = 0
-    scene = _read_scene(store, run, read_turn(store, run), cursor, modes, 0)
+    scene = _read_scene(store, run, read_turn(store, run, approvals=False), cursor, modes, 0)
     for events, after in moves(scene, cursor):
         wanted = [event for event in events if event.mode in modes]
         size += response_bytes([event.model_dump(mode="json") for event in wanted])
