@@ -22,6 +22,7 @@ from ringi import (
 )
 from ringi.client import Client
 from ringi.definitions.answer_tool import NAME
+from ringi.gate.runs.record import run_key
 from ringi_cli.evals.approvers import Approvers
 from ringi_cli.evals.cases import Case
 from ringi_cli.evals.playing import Player
@@ -239,3 +240,12 @@ def test_typed_output_is_compared_by_field(lab):
 def test_a_case_that_cannot_be_played_is_refused(text, cause):
     with pytest.raises(ValidationError, match=cause):
         Case.model_validate({"prompt": "a", **tomllib.loads(text)})
+
+
+def test_an_older_release_cannot_carry_on_a_run_that_withholds_writes(lab):
+    user = lab.user("customer-1")
+    for withhold, stored_format in ((True, 2), (False, 1)):
+        prompt = asking(lab, call("pay", order="A", yen=5))
+        run = user.ask(prompt, "front", withhold_writes=withhold)
+        stored = lab.deployment.store.get(run_key("tenant-a", run["id"]))
+        assert (stored.format(), stored.but(ended_at=1.0).format()) == (stored_format, 1)

@@ -13,6 +13,20 @@ from ringi_cli.new_project import write_project
 from tests.docs.pages import blocks, files_to_save, read
 from tests.harness import eventually
 
+NEW_TOOL = '''@tool(read_only=True)
+def greet(name: str) -> str:
+    """Greet."""
+    return f"Hi, {name}"
+
+
+'''
+FAILING_STACK = """from aws_cdk import CustomResource
+last = Stack(app, "last", env=environment)
+last.add_dependency(stack)
+missing = last.format_arn(service="lambda", resource="function:missing")
+CustomResource(last, "Fails", service_token=missing)
+"""
+
 
 @pytest.fixture
 def shell(tmp_path, environment):
@@ -53,7 +67,7 @@ def test_the_tutorial_works_and_so_do_evals_and_a_changed_tool(shell, tmp_path):
     project = tmp_path / "desk"
     follow("tutorial.md", shell, project)
 
-    assert "2 of 2 (100%)" in shell("ringi eval evals.toml --agent desk")
+    assert "3 of 3 (100%)" in shell("ringi eval evals.toml --agent desk")
     assert json.loads(shell("ringi approvals list --json"))["items"] == []
     cases = project / "evals.toml"
     cases.write_text(cases.read_text().replace("yen = 500", "yen = 50"))
@@ -68,10 +82,39 @@ def test_the_tutorial_works_and_so_do_evals_and_a_changed_tool(shell, tmp_path):
     eventually(lambda: "was crushed" in ticket())
     for broken, told in (
         (f"{sound}\ndef (", "SyntaxError"),
-        (sound.replace("get_ticket", "read_ticket"), "needs a new stack"),
+        (sound.replace("get_ticket", "read_ticket"), "Run `ringi up` again"),
     ):
         source.write_text(broken)
         assert "was crushed" in eventually(lambda told=told: told in (said := ticket()) and said)
+
+    update_in_place(shell, project, sound, ticket)
+
+
+def update_in_place(shell, project, sound, ticket):
+    source, app = project / "desk" / "agent.py", project / "app.py"
+    source.write_text(sound)
+    eventually(lambda: "earlier code" not in ticket())
+    before, wiring = shell("ringi token --json 2>/dev/null"), app.read_text()
+    asked = 'ringi ask --agent desk --json "grant_credit ticket_id=T-1 yen=70" 2>/dev/null'
+    [approval] = json.loads(shell(asked))["approvals"]
+
+    # This fails last of all, when the functions have been replaced.
+    grown = sound.replace("agent = Agent(", NEW_TOOL + "agent = Agent(")
+    source.write_text(grown.replace("tools=[", "tools=[greet, ").replace("crushed", "lost"))
+    app.write_text(wiring.replace("app.synth()", FAILING_STACK + "app.synth()"))
+    assert "still runs, with its data" in shell("ringi up", code=1)
+    assert "was crushed" in ticket()
+
+    app.write_text(re.sub(r', "desk.shipping:agent"|(?m:^.*resend_order.*$)', "", wiring))
+    assert json.loads(before)["api_url"] in shell("ringi up")
+    assert "earlier code" not in (said := shell('ringi ask "greet name=Ai"')) and "Hi, Ai" in said
+    shell("echo A-long-Passw0rd! | ringi users create ken --tenant tenant-a --group approvers")
+    digest = json.loads(shell(f"ringi approvals show {approval} --json"))["digest"]
+    shell(f"ringi approvals approve {approval} --digest {digest} --as ken")
+    assert "succeeded" in shell(f"ringi runs show {approval[:32]} --wait").lower()
+
+    source.write_text(source.read_text().replace("Hi, ", "Hello, "))
+    eventually(lambda: "Hello, Ai" in shell('ringi ask "greet name=Ai"'))
 
 
 def test_the_tutorial_works_for_a_toolbox(shell, tmp_path):

@@ -14,8 +14,11 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from botocore.exceptions import ClientError
+
 from ringi_cli.local import incident
 from ringi_cli.local.emulator.launch import run_emulator
+from ringi_cli.local.errors import LocalStackError
 from ringi_cli.local.home import EMULATOR, RECORD, Record
 from ringi_cli.local.options import Options
 
@@ -56,11 +59,16 @@ def _follow_changes(folder: Path, project: Path) -> None:
     updates, each_deployment = None, []
     while (folder / RECORD).exists():
         with _record(folder).code_lock():
-            if (record := _record(folder)).updates != updates:
-                updates, each_deployment = record.updates, reloaders(record.stack, project)
-            for reloader in each_deployment:
-                reloader.poll()
-            problem = "\n".join(each.problem for each in each_deployment if each.problem)
+            record = _record(folder)
+            try:
+                if record.updates != updates:
+                    each_deployment, updates = reloaders(record.stack, project), record.updates
+                for reloader in each_deployment:
+                    reloader.poll()
+                problem = "\n".join(each.problem for each in each_deployment if each.problem)
+            except (ClientError, LocalStackError) as error:
+                # An update that was interrupted goes on in the emulator, and may remove a function.
+                updates, problem = None, str(error)
             if problem != record.reload_problem():
                 record.tell_reload_problem(problem)
         time.sleep(0.25)
