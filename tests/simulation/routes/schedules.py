@@ -5,6 +5,7 @@ from hypothesis.stateful import initialize, precondition, rule
 
 from ringi.loop.agent_run import AgentRun
 from tests.simulation.routes.office import GROUPS, Office
+from tests.simulation.routes.oracle import MANAGER
 from tests.simulation.schedules import MAX_RUNS, SCRIPTS, Mishaps
 
 PEOPLE = list(GROUPS)
@@ -45,6 +46,15 @@ class RouteSchedule(Mishaps):
                 user = self.pick([user, self.deputies.get(user, user)])
                 self.world.decide(self.world.person(user), approval, "approve")
             self.go_on()
+
+    @precondition(lambda self: self.world.pending())
+    @rule(early_by=st.sampled_from([0, 0, 1]))
+    def escalate(self, early_by):
+        """Nobody answers, and a director votes at about the time when they first may."""
+        self.world.pass_time(MANAGER.escalates_after - early_by)
+        for approval in self.world.pending():
+            self.world.decide(self.world.person("ono"), approval, "approve")
+        self.go_on()
 
     @precondition(lambda self: self.shown)
     @rule(people=st.integers(1, 4))
