@@ -2,7 +2,7 @@
 
 import itertools
 import random
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
 
@@ -14,7 +14,6 @@ from ringi.core.storage.records import Key
 from ringi.core.storage.store import retry_lost_races
 from ringi.core.telemetry import log_error
 from ringi.core.values import digest
-from ringi.definitions.agents import all_tools
 from ringi.gate.services import CallServices
 from ringi.loop.agent_run import AgentRun, agent_run_key
 from ringi.operations.periods import month_around
@@ -85,7 +84,6 @@ def _count_some(
     names = {run.caller.user for run in runs.values() if run}
     users = {name: ErasedUser.named(tenant, name) for name in names}
     erasures = store.read(each.key() for each in users.values())
-    tools = {tool.name for tool in all_tools(deployment.catalog.agents.values())}
 
     finished: dict[str, AgentRun | None] = {}
     steps: list[_Step] = []
@@ -94,9 +92,7 @@ def _count_some(
         tally, run = stored.latest(blank), runs[blank.run_id]
         if run:
             is_erased = run.requested_at <= erasures.latest(users[run.caller.user]).at
-            lines = [
-                each.but(anonymous=is_erased) for each in _lines(deployment, run, tally, tools)
-            ]
+            lines = [each.but(anonymous=is_erased) for each in _lines(deployment, run, tally)]
             if step := _step(deployment, run, tally, lines):
                 items |= {tally.key(), *(total.key() for total in step.additions)}
                 if len(items) > MAX_ITEMS:
@@ -111,9 +107,7 @@ def _count_some(
     return finished
 
 
-def _lines(
-    deployment: CallServices, run: AgentRun, tally: Tally, tools: Collection[str]
-) -> list[Line]:
+def _lines(deployment: CallServices, run: AgentRun, tally: Tally) -> list[Line]:
     own = own_line(run, deployment.options)
     if run.has_model and not run.calls:
         return [own]
@@ -123,7 +117,7 @@ def _lines(
         # A tool's role can put anything in a trail, and trying again would not help.
         log_error("A trail could not be counted", error, run_id=run.id)
         return [own, *(line for line in tally.lines if line.tool is not None)]
-    return [own, *tool_lines(run, trail, tools, deployment.options)]
+    return [own, *tool_lines(run, trail, deployment.options)]
 
 
 def _step(deployment: CallServices, run: AgentRun, tally: Tally, lines: list[Line]) -> _Step | None:

@@ -8,7 +8,7 @@ of each later is added to that same day.
 import math
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from ringi.core.audit_events import Event
 from ringi.core.days import day_of
@@ -54,20 +54,16 @@ def own_line(run: AgentRun, options: Options) -> Line:
     return Line(day=day_of(run.requested_at, options), counts=summed([counts]))
 
 
-def tool_lines(
-    run: AgentRun, trail: Sequence[Event], deployed: Collection[str], options: Options
-) -> list[Line]:
+def tool_lines(run: AgentRun, trail: Sequence[Event], options: Options) -> list[Line]:
     calls: dict[str, list[Event]] = defaultdict(list)
     for event in trail:
         if event.call_id and 0 < event.at <= run.must_end_at:
             calls[event.call_id].append(event)
     found = [each for events in calls.values() for each in _counts_of_call(events)]
-    # A model can ask for any name, and its text must not reach the totals.
-    real = {*deployed, *(_tool(event) for event, counts in found if not counts.get("denied_calls"))}
     lines: dict[tuple[str, str], list[Counts]] = defaultdict(list)
     proposed = set[str]()
     for event, counts in sorted(found, key=lambda each: (each[0].at, each[0].id)):
-        place = day_of(event.at, options), _tool(event) if _tool(event) in real else NOBODY
+        place = day_of(event.at, options), _tool(event)
         if place not in lines and len(lines) >= MAX_TOOL_LINES:
             place = day_of(run.created_at, options), NOBODY
         lines[place] += [counts, {PROPOSING_RUNS: int(place[1] not in proposed)}]
@@ -76,6 +72,7 @@ def tool_lines(
 
 
 def _tool(event: Event) -> str:
+    """The trail has "(unknown)" in place of a name that a model made up."""
     name = str(event.detail.get("tool") or "")
     return name if _TOOL_NAME.fullmatch(name) else NOBODY
 
