@@ -3,7 +3,10 @@
 from collections.abc import Iterator
 from typing import get_args
 
+from pydantic import BaseModel
+
 from manual.reference.markdown import as_json, limits, one_of, sentences, table
+from manual.reference.source import descriptions
 from ringi.entrypoints.api.app import app
 from ringi.entrypoints.api.openapi import document_of
 from ringi.wire.codes import PROBLEM_CODES
@@ -35,12 +38,31 @@ def paragraphs() -> Iterator[str]:
         if not name.startswith(_LIST):
             yield from (f"### `{name}`", schema.get("description", ""))
             required, fields = schema.get("required", ()), schema.get("properties", {})
-            rows = (_row(field, kind, field in required) for field, kind in fields.items())
+            comments = _comments(name, set(fields))
+            rows = (
+                _row(field, {"description": comments.get(field)} | kind, field in required)
+                for field, kind in fields.items()
+            )
             yield table(["Field", "Type", "Meaning"], rows)
 
 
 def link(body: str, page: str = "") -> str:
     return f"[`{body}`]({page}#{body.lower()})"
+
+
+def _comments(body: str, fields: set[str]) -> dict[str, str]:
+    """The comments on a body's fields. Its name alone may fit several models."""
+    for model in _models(BaseModel):
+        is_ours = model.__module__.startswith("ringi.")
+        if is_ours and model.__name__ == body and fields <= model.model_fields.keys():
+            return descriptions(model)
+    return {}
+
+
+def _models(base: type[BaseModel]) -> Iterator[type[BaseModel]]:
+    for model in base.__subclasses__():
+        yield model
+        yield from _models(model)
 
 
 def _operation(operation: JsonObject) -> Iterator[str]:

@@ -1,13 +1,11 @@
 """The reference of settings, from their models. The comment above a field describes it."""
 
 from collections.abc import Iterator
-from typing import cast
 
-import griffe
 from pydantic import BaseModel
 
 from manual.reference.markdown import as_json, limits, sentences, table
-from manual.reference.source import description, find, members
+from manual.reference.source import descriptions
 from ringi.core.issuers import Issuer
 from ringi.core.settings import Price, Service
 from ringi.core.stack_settings import Settings
@@ -18,11 +16,6 @@ MODELS: dict[str, type[BaseModel]] = {
     "An entry of `services`": Service,
     "An entry of `prices`": Price,
 }
-
-
-def descriptions(model: type[BaseModel]) -> dict[str, str]:
-    fields = members(cast(griffe.Class, find(f"{model.__module__}.{model.__name__}")))
-    return {name: description(fields[name]) for name in model.model_fields}
 
 
 def paragraphs() -> Iterator[str]:

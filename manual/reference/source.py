@@ -3,8 +3,10 @@
 from functools import cache
 from itertools import takewhile
 from pathlib import Path
+from typing import cast
 
 import griffe
+from pydantic import BaseModel
 
 _ROOT = Path(__file__).parents[2]
 _loader = griffe.GriffeLoader(
@@ -38,3 +40,8 @@ def description(thing: griffe.Object) -> str:
     above = (line.strip() for line in reversed(thing.module.lines[: thing.lineno - 1]))
     comment = list(takewhile(lambda line: line.startswith("# "), above))
     return " ".join(line.removeprefix("# ") for line in reversed(comment))
+
+
+def descriptions(model: type[BaseModel]) -> dict[str, str]:
+    fields = members(cast(griffe.Class, find(f"{model.__module__}.{model.__name__}")))
+    return {name: description(fields[name]) for name in model.model_fields}

@@ -5,7 +5,7 @@ from importlib import import_module
 import pytest
 
 from manual.reference import cli, pages, python, settings
-from manual.reference.source import description, find
+from manual.reference.source import description, descriptions, find
 
 
 def test_the_reference_is_current():
@@ -15,7 +15,7 @@ def test_the_reference_is_current():
 
 @pytest.mark.parametrize("model", settings.MODELS.values())
 def test_every_setting_is_described(model):
-    bare = [name for name, meaning in settings.descriptions(model).items() if not meaning]
+    bare = [name for name, meaning in descriptions(model).items() if not meaning]
     assert not bare, "Describe each in a comment directly above its field"
 
 

@@ -24,9 +24,13 @@ MAX_RATE = 500
 class SpendCaps:
     """What an agent may spend on the model, in one run and for one tenant in one day."""
 
+    # The most tokens for one run.
     run_tokens: int | None = None
+    # The most US dollars for one run.
     run_usd: float | None = None
+    # The most tokens for one tenant in a day.
     daily_tokens: int | None = None
+    # The most US dollars for one tenant in a day.
     daily_usd: float | None = None
 
     def __post_init__(self) -> None:

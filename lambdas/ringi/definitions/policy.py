@@ -53,7 +53,9 @@ class Rule(Generic[Args]):
     """
 
     tool: Tool[Args, Any]
+    # Gets the call's arguments and its caller.
     when: Callable[[Args, Caller], bool] = field(kw_only=True)
+    # What happens to a call for which `when` returns True.
     then: Review | Deny = field(kw_only=True)
     # What the audit trail calls it. Otherwise that is its place in the list, as in `rules[2]`.
     name: str | None = field(default=None, kw_only=True)

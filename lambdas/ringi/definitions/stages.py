@@ -32,11 +32,13 @@ class Stage:
     group: str | None = None
     approvers: int = 1
     _: KW_ONLY
+    # The group that decides if the check gives too few people.
     fallback: str | None = None
     # How long the stage stays open. None takes the policy's `approval_timeout`.
     timeout: timedelta | None = None
     # Once the stage has been open this long, members of `escalate_to` may decide it too.
     escalate_after: timedelta | None = None
+    # The group that may decide too, once `escalate_after` has passed.
     escalate_to: str | None = None
 
     def __post_init__(self) -> None:

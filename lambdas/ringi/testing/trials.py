@@ -39,7 +39,9 @@ _EXPLAINED: dict[Verdict, str] = {
 class Trial:
     """One fault that `crash_test` injected, and how often the effect then happened."""
 
+    # The fault, and where it struck.
     point: str
+    # How many times the effect happened.
     effects: int
     verdict: Verdict
 

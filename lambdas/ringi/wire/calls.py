@@ -67,13 +67,20 @@ class CallView(Value):
     tool: str
     kind: Extensible[CallKind]
     arguments: JsonObject
+    # An approver changed its arguments.
     edited: bool
+    # What became of it, as the model was told. Programs should branch on this.
     outcome: Extensible[Outcome]
+    # A code that says why it did not succeed.
     error: str | None
+    # An explanation, in English.
     message: str | None
+    # What the tool returned. A long one is cut short.
     result: Json
+    # For a write: its effect's key in the ledger.
     key: str | None
     approval_id: str | None
+    # What its approvers wrote.
     comment: str | None
     # For a delegation: the run that serves it.
     child_run_id: str | None = None

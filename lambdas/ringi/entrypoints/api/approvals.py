@@ -32,8 +32,11 @@ router = Router()
 
 class Decision(Body):
     decision: Choice
+    # The `digest` of the approval as it was shown. If the call has changed, the request fails.
     digest: str = Field(max_length=128)
+    # For an edit, and only for an edit: all of the new arguments.
     arguments: JsonObject | None = None
+    # The requester and the model hear it.
     comment: str | None = Field(None, max_length=2000)
 
     @model_validator(mode="after")

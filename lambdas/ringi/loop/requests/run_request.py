@@ -43,12 +43,14 @@ class RunRequest(Value):
 
     agent: str = Field(max_length=64)
     prompt: PromptText
+    # The session to continue, or the name of a new one.
     session_id: SessionId | None = None
     session_attributes: JsonObject | None = Field(
         None, description="Texts that last through the session. A null removes one."
     )
     prompt_attributes: JsonObject | None = Field(None, description="Texts that last one run.")
     attachments: list[Upload] | None = Field(None, max_length=MOST_FILES)
+    # Your own id for the request. The run and its notifications carry it.
     reference: Reference | None = None
     withhold_writes: bool | None = Field(
         None, description="Deny each call that may change or send something and needs no approval."

@@ -31,6 +31,7 @@ class ToolboxCall(Value):
         max_length=MAX_REASON_CHARACTERS,
         description="Why the call is made. An approver reads it, and nothing verifies it.",
     )
+    # Your own id for the request. The run and its notifications carry it.
     reference: Reference | None = None
 
 
