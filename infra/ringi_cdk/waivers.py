@@ -112,6 +112,11 @@ WILDCARDS = (
         "The bucket holds only seals, and this function writes them all.",
     ),
     Waiver(
+        "Runtime/(Api|Console)/.+",
+        r".*SealsBucket[^/]+/\*",
+        "The report of effects reads the seals of the operator's tenant, which may be any.",
+    ),
+    Waiver(
         "Monitor/.+",
         r".*StorageBodies[^/]+/\*/approvals/\*",
         "It reads approvals of every tenant to find the oldest, and a large one lies in S3.",

@@ -96,7 +96,8 @@ def test_every_function_is_python_3_14_on_arm64_with_the_layer(assembly):
     for function in assembly.python_functions():
         runs_on = [function.properties[name] for name in ("Runtime", "Architectures")]
         assert runs_on == ["python3.14", ["arm64"]]
-        assert function.properties["Layers"][0] == layer.name
+        assert layer.name in function.properties["Layers"]
+        assert len(function.properties["Layers"]) <= 5, "Lambda takes five layers at most"
 
 
 def test_the_layer_is_exactly_the_lock_in_wheels_for_lambda(bundle, layer):

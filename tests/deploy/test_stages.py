@@ -116,6 +116,8 @@ def test_every_route_needs_a_token_and_is_throttled_and_logged(assembly):
     for method in methods:
         # The console's function verifies the token in a cookie, and OAuth's issues tokens.
         is_open = any(arn in method.properties["Integration"]["Uri"] for arn in (console, oauth))
+        # Slack's function verifies Slack's signature.
+        is_open |= "slack_receiver" in method.properties["Integration"]["Uri"].replace("-", "_")
         assert (method.properties["AuthorizationType"] == "NONE") == is_open
     [stage] = assembly.of_type("AWS::ApiGateway::Stage")
     assert stage.properties["MethodSettings"][0]["ThrottlingRateLimit"] == 200

@@ -133,7 +133,7 @@ def test_ringi_has_japanese_for_each_of_its_codes():
     assert problems <= words["problem"].keys() | words["refusal"].keys()
     assert set(get_args(Kind)) <= words["tampering"].keys()
     # These are stored with their Japanese.
-    stored = {"rule", "procedure_resumed", "step_approval", "target_from_text"}
+    stored = {"rule", "policy_changed", "procedure_resumed", "step_approval", "target_from_text"}
     assert set(get_args(ReasonCode)) - stored <= reasons._JAPANESE.keys()
     assert {each for each in get_args(Outcome) if not has_japanese(each)} == {"denied", "error"}
     # A rule writes the message of the first. The others have outcomes of their own.

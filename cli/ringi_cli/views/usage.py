@@ -1,6 +1,7 @@
 """Usage, as a table."""
 
-from ringi.wire.values import JsonObject
+from typing import Any
+
 from ringi_cli import output
 
 _NO_NAME = {"user": "(erased users)", "tool": "(unknown tools)"}
@@ -9,7 +10,7 @@ _OF_TOOLS = ("Runs", "Calls", "Denied")
 _OF_BOTH = ("Effects", "Done", "Undone", "Approvals", "Rejected", "Mean wait")
 
 
-def print_usage(report: JsonObject) -> None:
+def print_usage(report: dict[str, Any]) -> None:
     by, total = report["by"], report["total"]
     output.note(f"From {report['since']} to {report['until']}, in {report['time_zone']}.")
     rows = [row for row in report["items"] if by == "tenant" or _has_any(row)]
@@ -33,11 +34,11 @@ def print_usage(report: JsonObject) -> None:
         output.note(f"Runs whose model has no price are not in the cost: {total['unpriced_runs']}.")
 
 
-def _has_any(row: JsonObject) -> bool:
+def _has_any(row: dict[str, Any]) -> bool:
     return any(row[name] for name in ("runs", "delegated_runs", "calls", "effects", "approvals"))
 
 
-def _figures(row: JsonObject) -> dict[str, str]:
+def _figures(row: dict[str, Any]) -> dict[str, str]:
     counts = {
         "Runs": "runs",
         "Delegated": "delegated_runs",
