@@ -297,6 +297,10 @@ def test_text_that_a_spreadsheet_would_change_is_marked(text):
     assert text_cell(text) == f"'{text}"
 
 
+def test_no_formula_follows_a_semicolon():
+    assert text_cell('late;=1+1;"@x;＝2; sorry') == "late;'=1+1;'\"@x;'＝2; sorry"
+
+
 def test_other_values_are_left_alone_or_cut_openly():
     for text in (
         "ORD-100",

@@ -23,11 +23,13 @@ _CONVERTED = re.compile(
     r"|(令和|平成|昭和|[rhs])\d+[-./年]\d+[-./月]\d+日?"
 )
 _LONGEST_CONVERTED = 400
+# Where the list separator is a semicolon, Excel starts a cell after each one, even inside quotes.
+_FORMULA_AFTER_SEMICOLON = re.compile(r';(?="*[-=+@−＝＋－＠])')
 
 
 def without_formula(text: str) -> str:
     """Excel in Japan also takes a full-width ＝ for the start of a formula."""
-    text = escapes.line(text)
+    text = _FORMULA_AFTER_SEMICOLON.sub(";'", escapes.line(text))
     is_formula = _plain(text).startswith(("=", "+", "-", "@", "−"))
     return f"'{text}" if is_formula else text
 
