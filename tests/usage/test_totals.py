@@ -196,6 +196,17 @@ def test_an_effect_moves_as_it_is_settled_and_corrected(sandbox, books_of):
         assert states() == expected
 
 
+def test_an_effect_that_is_settled_a_year_later_moves_too(sandbox, books_of):
+    books = books_of(sandbox(Vendor().agent, audit_days=1000))
+    month = books.go_to(hour=1)
+    key = pay(books.desk).calls[0].key
+    books.desk._engine.skip(timedelta(days=365).total_seconds())
+    said = {"happened": True, "result": receipt(), "reason": "The bank says so.", "fence": None}
+    effects.resolve(books.deployment, OPERATOR, key, **said)
+    total = books.usage(month=month).total
+    assert (total.effects_unsettled, total.effects_done) == (0, 1)
+
+
 def test_an_undo_is_an_effect_of_its_own_and_a_replay_is_none(books):
     key = books.desk.approve(refund(books.desk)).calls[0].key
     assert refund(books.desk).calls[0].outcome == "replayed"

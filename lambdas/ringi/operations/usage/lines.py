@@ -33,6 +33,7 @@ APPROVAL_TIMES = {
 # On a tool's line: the run proposed this tool. Only the totals by tool read it, as their `runs`.
 PROPOSING_RUNS = "proposing_runs"
 
+_LATE = ("effect.done", "effect.failed", "effect.undone")
 _TOOL_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
 
@@ -57,7 +58,9 @@ def own_line(run: AgentRun, options: Options) -> Line:
 def tool_lines(run: AgentRun, trail: Sequence[Event], options: Options) -> list[Line]:
     calls: dict[str, list[Event]] = defaultdict(list)
     for event in trail:
-        if event.call_id and 0 < event.at <= run.must_end_at:
+        # A false time must not give a count its day. What comes of an effect gives none, and can
+        # be later than any run lasts.
+        if event.call_id and (0 < event.at <= run.must_end_at or event.type in _LATE):
             calls[event.call_id].append(event)
     found = [each for events in calls.values() for each in _counts_of_call(events)]
     lines: dict[tuple[str, str], list[Counts]] = defaultdict(list)
