@@ -52,7 +52,8 @@ def test_throttling_uses_up_neither_the_other_attempts_nor_the_next_steps(chat, 
 def test_a_daily_quota_is_final_and_the_operator_reads_bedrocks_words(chat):
     run = chat.turn(throttled(DAY))
     assert (run.reason, len(chat.requests)) == ("model_throttled", 1)
-    assert DAY in chat.api("GET", f"/v1/runs/{run.id}").body["detail"]
+    operator = run.caller.but(user="operator-1", groups=("operators",))
+    assert DAY in chat.api("GET", f"/v1/runs/{run.id}", by=operator).body["detail"]
 
 
 def test_a_daily_quota_moves_the_run_to_the_fallback_model_and_is_logged(monkeypatch):

@@ -138,6 +138,17 @@ def test_only_an_operator_sees_a_failures_detail_and_the_link_to_aws(shop, langu
     assert "Raw words" in operators and "aws.amazon.com" in operators
 
 
+def test_the_api_gives_bedrocks_words_only_to_an_operator(shop):
+    said = "User: arn:aws:sts::111122223333:assumed-role/model-step is not authorized"
+    run = shop.customer.ask(shop.lab.scripted(fail("AccessDeniedException", said)))
+    assert "Enable access" in run["detail"] and said not in run["detail"]
+    own = f"/v1/runs/{run['id']}"
+    for path in ("/v1/runs", own):
+        assert said in str(shop.operator.read(path))
+    for path in ("/v1/runs", own, f"{own}/events", f"/v1/sessions/{run['session_id']}"):
+        assert "assumed-role" not in str(shop.customer.read(path))
+
+
 def test_an_operator_confirms_a_cancellation_and_the_customer_is_told_who(shop):
     run = shop.ask(paying(yen=5000))
     path = f"/runs/{run['id']}/cancel"

@@ -29,7 +29,7 @@ def started(example):
     [
         ("AccessDeniedException", "model_access_denied", "Enable access", "permission"),
         ("ResourceNotFoundException", "model_not_found", "Deploy with another", "model"),
-        ("ValidationException", "model_refused_request", "Bedrock said", "model"),
+        ("ValidationException", "model_refused_request", "Bedrock refused", "model"),
     ],
 )
 def test_a_failure_that_a_retry_cannot_cure_says_what_to_fix(example, error, reason, fix, boundary):

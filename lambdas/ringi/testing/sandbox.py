@@ -371,7 +371,7 @@ class Sandbox:
     def _view(self, caller: Caller, run_id: str) -> RunView:
         self._engine.run_until_quiet()
         run = get_run(self._deployment, caller, run_id)
-        return run_view(run, read_turn(self._deployment.store, run))
+        return run_view(run, read_turn(self._deployment.store, run), for_operator=True)
 
     def _decide(
         self,

@@ -5,6 +5,7 @@ from datetime import datetime
 
 from aws_lambda_powertools.event_handler.api_gateway import Router
 
+from ringi.core.identity import is_operator
 from ringi.entrypoints.api.common import (
     Cursor,
     Id,
@@ -21,12 +22,14 @@ from ringi.loop.agent_run import AgentRun
 from ringi.loop.answers.answer import answer_parts
 from ringi.loop.conversation.turns import Turn, read_turn
 from ringi.loop.conversation.views import call_views, views_below
+from ringi.loop.model.failures import in_own_words
 from ringi.loop.model.prices import NANODOLLARS
 from ringi.loop.requests import run_access
 from ringi.loop.requests.run_problems import doubts_of
 from ringi.loop.requests.run_request import RunRequest
 from ringi.loop.requests.run_titles import read_titles, title_of
 from ringi.loop.requests.start import start_run
+from ringi.wire.callers import Caller
 from ringi.wire.calls import CallView
 from ringi.wire.procedures import StepView, UndoView
 from ringi.wire.runs import Problem, RunStatus, RunSummary, RunView, UsageView
@@ -34,16 +37,21 @@ from ringi.wire.runs import Problem, RunStatus, RunSummary, RunView, UsageView
 router = Router()
 
 
-def run_summaries(deployment: GateServices, runs: Sequence[AgentRun]) -> list[RunSummary]:
+def run_summaries(
+    deployment: GateServices, reader: Caller, runs: Sequence[AgentRun]
+) -> list[RunSummary]:
     titles, doubts = read_titles(deployment.store, runs), doubts_of(deployment.store, runs)
-    return [_summary(run, titles.get(run.id, ""), doubts[run.id]) for run in runs]
+    return [
+        _summary(run, titles.get(run.id, ""), doubts[run.id], is_operator(reader)) for run in runs
+    ]
 
 
-def _summary(run: AgentRun, title: str, in_doubt: list[str]) -> RunSummary:
+def _summary(run: AgentRun, title: str, in_doubt: list[str], for_operator: bool) -> RunSummary:
     cost = run.reported_cost
     priced = run.priced and all(share.priced for share in run.below.values())
     return RunSummary(
-        **run.model_dump(include={"id", "agent", "session_id", "status", "reason", "detail"}),
+        **run.model_dump(include={"id", "agent", "session_id", "status", "reason"}),
+        detail=run.detail if for_operator or not run.detail else in_own_words(run.detail),
         toolbox=None if run.has_model or run.undoes else run.agent,
         undoes=run.undoes,
         reference=run.caller_reference,
@@ -72,17 +80,17 @@ def _summary(run: AgentRun, title: str, in_doubt: list[str]) -> RunSummary:
     )
 
 
-def _view(deployment: GateServices, run: AgentRun) -> RunView:
-    return run_view(run, read_turn(deployment.store, run))
+def _view(deployment: GateServices, reader: Caller, run: AgentRun) -> RunView:
+    return run_view(run, read_turn(deployment.store, run), for_operator=is_operator(reader))
 
 
-def run_view(run: AgentRun, turn: Turn | None) -> RunView:
+def run_view(run: AgentRun, turn: Turn | None, *, for_operator: bool = False) -> RunView:
     answer = answer_parts(run, turn)
     calls = [call for calls in call_views(run, turn) for call in calls] if turn else []
     below = [call for _, call in views_below(run, turn)] if turn else []
     in_doubt = _keys_in_doubt([*calls, *below])
     return RunView(
-        **dict(_summary(run, title_of(run, turn) if turn else "", in_doubt)),
+        **dict(_summary(run, title_of(run, turn) if turn else "", in_doubt, for_operator)),
         prompt=turn.prompt.text if turn else None,
         attachments=list(turn.prompt.attachments) if turn else [],
         answer=answer.text if answer else None,
@@ -108,7 +116,7 @@ def create(
 ) -> RunView:
     deployment, caller = asking(router)
     run = start_run(deployment, caller, request, key, traceparent)
-    return _view(deployment, run_access.wait_for_run(deployment, run, wait))
+    return _view(deployment, caller, run_access.wait_for_run(deployment, run, wait))
 
 
 @router.get("/v1/runs", summary="List runs, newest first")
@@ -131,17 +139,17 @@ def index(
         cursor=cursor,
         limit=limit,
     )
-    return Items(items=run_summaries(asking(router)[0], page.records), next=page.cursor)
+    return Items(items=run_summaries(*asking(router), page.records), next=page.cursor)
 
 
 @router.get("/v1/runs/<run_id>", summary="Read a run")
 def show(run_id: Id, wait: Wait = 0) -> RunView:
     deployment, caller = asking(router)
     run = run_access.get_run(deployment, caller, run_id)
-    return _view(deployment, run_access.wait_for_run(deployment, run, wait))
+    return _view(deployment, caller, run_access.wait_for_run(deployment, run, wait))
 
 
 @router.post("/v1/runs/<run_id>/cancel", summary="Cancel a run")
 def cancel(run_id: Id) -> RunView:
     deployment, caller = asking(router)
-    return _view(deployment, run_access.cancel_run(deployment, caller, run_id))
+    return _view(deployment, caller, run_access.cancel_run(deployment, caller, run_id))

@@ -9,6 +9,7 @@ from aws_lambda_powertools.event_handler.openapi.params import Path, Query
 from pydantic import BaseModel, Field
 
 from ringi.core.errors import Conflicting, NotFound, OutOfService
+from ringi.core.identity import is_operator
 from ringi.entrypoints.api.common import Cursor, Items, Limit, asking, moment
 from ringi.entrypoints.api.runs import run_view
 from ringi.gate.calls.tool_requests import GateServices
@@ -84,7 +85,7 @@ def show(
         raise Conflicting("ambiguous_session", f"Add ?agent= with one of: {names}.")
     views, size, following = list[RunView](), 0, None
     for run, turn in turns_after(deployment, session, cursor):
-        view = run_view(run, turn)
+        view = run_view(run, turn, for_operator=is_operator(caller))
         size += response_bytes(view.model_dump(mode="json"))
         if len(views) == limit or (views and size > PAGE_BYTES):
             following = str(turn.number - 1)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from ringi.core.identity import is_operator
 from ringi.entrypoints.api.approvals import views_of
 from ringi.entrypoints.api.runs import run_view
 from ringi.entrypoints.console.undo_offers import UndoOffer, undo_offers
@@ -99,7 +100,8 @@ class ShownTurn:
 def shown_turn(
     deployment: GateServices, caller: Caller, run: AgentRun, turn: Turn | None
 ) -> ShownTurn:
-    view, answer = run_view(run, turn), answer_parts(run, turn)
+    view = run_view(run, turn, for_operator=is_operator(caller))
+    answer = answer_parts(run, turn)
     approvals = [get_approval(deployment, caller, each) for each in run.all_approvals]
     below = [each for _, each in views_below(run, turn)] if turn else []
     done = (each for each in (*view.calls, *below) if each.outcome in ("created", "replayed"))

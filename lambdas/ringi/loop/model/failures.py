@@ -25,6 +25,7 @@ QUICK_THROTTLE_RETRIES = 2
 SLOW_THROTTLE_RETRIES = 5
 SLOW_THROTTLE_SECONDS = 15
 MAX_DETAIL_LENGTH = 300
+_QUOTING = " Bedrock said: "
 
 
 @dataclass(frozen=True)
@@ -145,7 +146,7 @@ def classify(error: Exception, target: str) -> ModelFailure:
         # With a fallback model the run goes on, and only this line tells the operator.
         logger.error("A Bedrock quota is used up", target=target, said=said[:MAX_DETAIL_LENGTH])
     if said and (failure.attempts == 1 or failure is THROTTLED):
-        detail = f"{detail} Bedrock said: {said[:MAX_DETAIL_LENGTH]}"
+        detail = f"{detail}{_QUOTING}{said[:MAX_DETAIL_LENGTH]}"
     began = isinstance(error, EventStreamError)
     return replace(failure, detail=detail, free=failure.free and not began)
 
@@ -161,9 +162,14 @@ def classify_screening(error: Exception, guardrail_id: str | None) -> ModelFailu
     return replace(
         failure,
         reason="guardrail_unavailable",
-        detail=f"{detail} Bedrock said: {said[:MAX_DETAIL_LENGTH]}" if said else detail,
+        detail=f"{detail}{_QUOTING}{said[:MAX_DETAIL_LENGTH]}" if said else detail,
         attempts=1 if _SAYS_TOO_LARGE_TO_SCREEN.search(said) else attempts,
     )
+
+
+def in_own_words(detail: str) -> str:
+    """A failure's detail without Bedrock's words, which can name the account's roles."""
+    return detail.partition(_QUOTING)[0]
 
 
 def _said(error: Exception) -> str:

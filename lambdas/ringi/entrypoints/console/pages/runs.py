@@ -65,7 +65,7 @@ def index() -> Html:
     return page(
         visit,
         "runs.html",
-        runs=run_summaries(deployment, found.records),
+        runs=run_summaries(*visit.asking, found.records),
         following=found.cursor,
         filters={
             name: visit.query.get(name, "")
