@@ -40,6 +40,7 @@ def test_a_sign_in_moves_to_the_consoles_own_address_once(lab, visitor, domain):
     assert "code_challenge" in again
 
     back = approver.get(approver.callback("approver-1", moved))
-    assert back.headers["location"] == f"{urlsplit(own).path}/runs?lang=ja"
+    assert back.headers["location"] == f"{urlsplit(own).path}/runs"
+    assert '<html lang="ja"' in approver.request("GET", f"{own}/runs").text
     for path in ("", "/", "/runs", "/static/console.css"):
         assert approver.request("GET", f"{url}/console{path}", host).status_code == 200

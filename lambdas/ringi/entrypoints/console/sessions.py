@@ -64,7 +64,10 @@ def begin_sign_in(visit: Visit) -> str:
     """The address of the sign-in page, which leads back to the page that was asked for."""
     wanted = _usable(visit.here)
     if _is_on_another_host(visit):
-        return f"{visit.cognito.wiring.url}{wanted}{'&' if '?' in wanted else '?'}{MOVED}=1"
+        # The cookie that holds a chosen language stays behind on this host.
+        chosen = visit.language in (visit.query.get("lang"), visit.cookies.get("lang"))
+        added = f"lang={visit.language}&{MOVED}=1" if chosen else f"{MOVED}=1"
+        return f"{visit.cognito.wiring.url}{wanted}{'&' if '?' in wanted else '?'}{added}"
     # The page travels in `state`, so it is still known after the attempt's cookie has expired.
     attempt, address = visit.cognito.begin(visit.language, carrying=_packed(wanted))
     waiting = [name for name in visit.cookies if name.startswith(_ATTEMPT)]
