@@ -42,9 +42,10 @@ def paid(lab, operator):
 
 def test_the_stream_counts_a_refund_and_the_report_verifies_it(operator, paid):
     def verified():
-        rows = operator.effect_report(**PERIOD).items
+        # Another test of this stack tampers with a trail of its own.
+        rows = [row for row in operator.effect_report(**PERIOD).items if paid in row.key]
         assert not [(row.key, row.problems) for row in rows if row.check == "failed"]
-        return [row for row in rows if paid in row.key and row.check == "verified"]
+        return [row for row in rows if row.check == "verified"]
 
     [row] = eventually(verified)
     assert (row.arguments["amount"], [vote.user for vote in row.votes]) == (1200, ["approver-1"])
