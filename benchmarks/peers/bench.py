@@ -23,6 +23,13 @@ STORES = {peer: f"peer-{peer.lower()}" for peer in PEERS}
 AGENT = "desk"
 # Spelled out, since importing ringi_cdk would start Node in this process.
 PREFIX = "ringi-dev"
+FUNCTION_VARIABLES = {
+    # Only a process that was not forked shows its function's name in its environment.
+    NO_FORK: "1",
+    # The emulator's workers see the development packages. Neither Ringi's layer nor a peer has
+    # awscrt, with which botocore would sign its requests.
+    "BOTO_DISABLE_CRT": "true",
+}
 
 
 @dataclass(frozen=True)
@@ -49,30 +56,29 @@ class Bench:
         return Program(self.pythons[name], LAB, f"desk.with_{name.lower()}", variables)
 
     def floor(self) -> Program:
-        return Program(Path(sys.executable), LAB, "desk.floor", self.environment)
+        return Program(self.pythons[RINGI], LAB, "desk.floor", self.environment)
 
     def function(self, name: str) -> Program:
         """A deployed function's handler and variables, on the synthesized code."""
         deployed = self.local.client("lambda").get_function_configuration(FunctionName=name)
         variables = deployed["Environment"]["Variables"] | self.environment
         module = deployed["Handler"].removesuffix(".handler")
-        return Program(Path(sys.executable), self.asset, module, variables)
+        return Program(self.pythons[RINGI], self.asset, module, variables)
 
 
 @contextmanager
 def running() -> Iterator[Bench]:
-    pythons = {peer: environments.install(peer.lower()) for peer in PEERS}
+    pythons = {name: environments.install(name.lower()) for name in (RINGI, *PEERS)}
     with tempfile.TemporaryDirectory(prefix="peers-") as folder, OfflineModel() as model:
         scratch = Path(folder)
         app = find_app([sys.executable, str(LAB / "app.py")], {synth.VALIDATION_FLAG: "false"})
         assembly = synth.synthesize(app, scratch, lambda _: None)
         (asset,) = (package.parent for package in assembly.glob("asset.*/desk"))
-        # Only a process that was not forked shows its function's name in its environment.
         with stack.running(
             app=[str(assembly)],
             context={"sre": "false"},
             converse_url=model.url,
-            function_environment={NO_FORK: "1"},
+            function_environment=FUNCTION_VARIABLES,
         ) as local:
             _create_stores(local)
             yield Bench(local, model, scratch, asset, pythons)

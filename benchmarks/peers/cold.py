@@ -15,14 +15,14 @@ from statistics import median
 from typing import Any
 
 from benchmarks.peers.bench import AGENT, PEERS, PREFIX, Bench
-from benchmarks.peers.processes import Program, peak_mib, started
+from benchmarks.peers.processes import Program, cpu_ms, peak_mib, started
 from benchmarks.peers.questions import Question
 from benchmarks.peers.report import Report
 from ringi.core.settings import tool_function_name
 
 MODEL_STEP, TOOL, FLOOR = "Ringi's model step", "Ringi's tool", "Floor"
-TOTAL, MEMORY = "Both, ms", "Peak MiB"
-MOST_OF_FASTER_PEER = 0.5
+TOTAL, CPU, MEMORY = "Both, ms", "The process's CPU ms", "Peak MiB"
+MOST_OF_FASTER_PEER = 0.54
 
 
 class Starts:
@@ -48,6 +48,7 @@ class Starts:
             row["Import, ms"].append(invocation.import_ms)
             row["First call, ms"].append(invocation.call_ms)
             row[TOTAL].append(invocation.import_ms + invocation.call_ms)
+            row[CPU].append(cpu_ms(worker.process.pid))
             row[MEMORY].append(peak_mib(worker.process.pid))
         return invocation.result
 
@@ -94,5 +95,6 @@ def _judge(starts: Starts, report: Report) -> None:
 
     for name in (MODEL_STEP, TOOL):
         report.target(f"{name}, time / the faster peer's", ratio(name, TOTAL), MOST_OF_FASTER_PEER)
+        report.ratio(f"{name}, CPU / the thriftier peer's", ratio(name, CPU))
         report.target(f"{name}, memory / the smaller peer's", ratio(name, MEMORY), 1, below=True)
     report.ratio("boto3, pydantic and Powertools alone / the faster peer", ratio(FLOOR, TOTAL))

@@ -8,7 +8,7 @@ from benchmarks.peers.report import Report
 from benchmarks.peers.units import Writes, read_units
 from benchmarks.round_trips_lab.tap import Request
 
-MOST_USD_PER_1000 = 0.40
+MOST_USD_PER_1000 = 0.32
 USD_PER_MILLION = {
     "State transitions, with start and end": 25,
     "Lambda GB-seconds": 13.3334,

@@ -16,6 +16,8 @@ from ringi_cli.local.emulator.launch import prepare_functions
 from ringi_cli.local.stack import LocalStack
 
 STORE_SERVICES = ("dynamodb", "s3")
+MOST_STATES = 6
+MOST_STORE_REQUESTS = 30
 
 
 def measure(bench: Bench, report: Report) -> None:
@@ -59,10 +61,12 @@ def _count(field: Field, exchanges: list[cost.Exchange], report: Report) -> None
     rows = {
         "Requests to DynamoDB and S3": stores,
         "Other AWS requests, model aside": others,
-        "State transitions": {RINGI: [transitions]},
+        "States entered": {RINGI: [transitions]},
         "Lambda invocations": {RINGI: [invocations.total()]},
     }
     report.table("Counts for that question, as a session's third turn", rows)
+    report.target("Ringi's states entered", transitions, MOST_STATES)
+    report.target("Ringi's requests to DynamoDB and S3", stores[RINGI][0], MOST_STORE_REQUESTS)
     by_function = Counter(signers[r.signer] for r in requests[RINGI] if _is_store(r))
     parts = {"Requests to DynamoDB and S3": by_function, "Lambda invocations": invocations}
     report.table(

@@ -1,4 +1,4 @@
-"""A virtual environment for each peer, so that neither pays for the other's packages."""
+"""A virtual environment for each framework, so that none pays for another's packages."""
 
 import subprocess
 import sys
@@ -8,16 +8,23 @@ from uv import find_uv_bin
 
 HERE = Path(__file__).parent
 CACHE = HERE.parents[1] / ".cache" / "peers"
+# Ringi gets what its functions have on AWS. Botocore would also load, and use, some optional
+# packages that are installed for development.
+LOCKS = {
+    "ringi": HERE.parents[1] / "infra" / "ringi_cdk" / "locks" / "core.txt",
+    "strands": HERE / "requirements" / "strands.txt",
+    "langgraph": HERE / "requirements" / "langgraph.txt",
+}
 
 
-def install(peer: str) -> Path:
+def install(name: str) -> Path:
     """Returns its interpreter, which is the same build as this one."""
-    uv, folder = find_uv_bin(), CACHE / peer
+    uv, folder = find_uv_bin(), CACHE / name
     python = folder / "bin" / "python"
     create = [uv, "venv", "--quiet", "--allow-existing", "--python", sys.executable, str(folder)]
     sync = [uv, "pip", "sync", "--quiet", "--compile-bytecode", "--python", str(python)]
     subprocess.run(create, check=True)
-    subprocess.run([*sync, str(HERE / "requirements" / f"{peer}.txt")], check=True)
+    subprocess.run([*sync, str(LOCKS[name])], check=True)
     return python
 
 

@@ -12,7 +12,8 @@ from benchmarks.peers.stored import stored_bytes
 # "Linear" lets a turn of the whole session store this many times what an early one did.
 LINEAR = 1.25
 MOST_OF_LANGGRAPHS_BYTES = 0.1
-MOST_OF_WAITING = 1.25
+MOST_OF_LANGGRAPHS_CPU = 0.85
+MOST_OF_WAITING = 1.15
 
 
 class Meter:
@@ -53,7 +54,7 @@ def measure_session(field: Field, report: Report, early: int, turns: int, repeat
 
     meters = {f"Turn 1, {repeats} times": first, f"Turns {unmetered + 1} to {turns}": last}
     report.table("CPU ms a turn", {label: meter.totals for label, meter in meters.items()})
-    report.target("Ringi / LangGraph at turn 1", first.against_langgraph(), 1, below=True)
+    report.target("Ringi / LangGraph at turn 1", first.against_langgraph(), MOST_OF_LANGGRAPHS_CPU)
     report.target(f"Ringi / LangGraph at turn {turns}", last.against_langgraph(), 0.5, below=True)
     report.table("Ringi's CPU ms by function", {label: m.functions for label, m in meters.items()})
     _report_bytes(report, stored)

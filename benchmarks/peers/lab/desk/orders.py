@@ -1,4 +1,4 @@
-"""The instructions and the tool's logic, which every framework shares."""
+"""The instructions and the tools' logic, which every framework shares."""
 
 import hashlib
 import time
@@ -16,3 +16,8 @@ def find_order(order_id: str) -> dict[str, str]:
     if order_id.startswith(SLOW_PREFIX):
         time.sleep(SLOW_SECONDS)
     return {"order_id": order_id, "status": "shipped", "tracking": tracking_code(order_id)}
+
+
+def cancel(order_id: str) -> dict[str, str]:
+    """No question calls for it. It is here because a real agent has a tool that needs approval."""
+    return find_order(order_id) | {"status": "cancelled"}

@@ -6,7 +6,7 @@ from langchain.agents import create_agent  # type: ignore[import-not-found]
 from langchain_aws import ChatBedrockConverse  # type: ignore[import-not-found]
 from langgraph_checkpoint_aws import DynamoDBSaver  # type: ignore[import-not-found]
 
-from .orders import INSTRUCTIONS, find_order
+from .orders import INSTRUCTIONS, cancel, find_order
 
 
 def lookup_order(order_id: str) -> dict[str, str]:
@@ -14,9 +14,14 @@ def lookup_order(order_id: str) -> dict[str, str]:
     return find_order(order_id)
 
 
+def cancel_order(order_id: str) -> dict[str, str]:
+    """Cancel an order."""
+    return cancel(order_id)
+
+
 GRAPH = create_agent(
     ChatBedrockConverse(model=os.environ["MODEL_ID"]),
-    tools=[lookup_order],
+    tools=[lookup_order, cancel_order],
     system_prompt=INSTRUCTIONS,
     # No expiry: nothing would expire within a run, and setting it up adds to the cold start.
     checkpointer=DynamoDBSaver(

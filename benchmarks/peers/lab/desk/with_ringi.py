@@ -1,10 +1,10 @@
-"""Ringi, with its default policy."""
+"""Ringi. Its second tool needs approval, so its state machine has the gate's states."""
 
 from pydantic import BaseModel
 
-from ringi import Agent, Call, tool
+from ringi import Agent, Call, Effect, Policy, anyone, tool
 
-from .orders import INSTRUCTIONS, find_order
+from .orders import INSTRUCTIONS, cancel, find_order
 
 
 class Lookup(BaseModel):
@@ -23,4 +23,15 @@ def lookup_order(args: Lookup, call: Call) -> Order:
     return Order(**find_order(args.order_id))
 
 
-agent = Agent(name="desk", instructions=INSTRUCTIONS, tools=[lookup_order])
+@tool(effect=Effect(operation="cancel", entity="order_id"), check=anyone)
+def cancel_order(args: Lookup, call: Call) -> Order:
+    """Cancel an order."""
+    return Order(**cancel(args.order_id))
+
+
+agent = Agent(
+    name="desk",
+    instructions=INSTRUCTIONS,
+    tools=[lookup_order, cancel_order],
+    policy=Policy(approval_required=["cancel_order"]),
+)

@@ -9,7 +9,7 @@ from strands.models import BedrockModel  # type: ignore[import-not-found]
 from strands.session import SnapshotSessionManager  # type: ignore[import-not-found]
 from strands.storage import S3Storage  # type: ignore[import-not-found]
 
-from .orders import INSTRUCTIONS, find_order
+from .orders import INSTRUCTIONS, cancel, find_order
 
 
 def lookup_order(order_id: str) -> dict[str, str]:
@@ -17,9 +17,14 @@ def lookup_order(order_id: str) -> dict[str, str]:
     return find_order(order_id)
 
 
+def cancel_order(order_id: str) -> dict[str, str]:
+    """Cancel an order."""
+    return cancel(order_id)
+
+
 MODEL = BedrockModel(model_id=os.environ["MODEL_ID"])
 STORAGE = S3Storage(os.environ["STORE"])
-TOOLS = [tool(lookup_order)]
+TOOLS = [tool(lookup_order), tool(cancel_order)]
 
 
 @functools.cache
