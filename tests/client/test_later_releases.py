@@ -11,9 +11,10 @@ from pydantic import ValidationError
 import ringi.client
 from ringi import Caller
 from ringi.client import ApiError, Approval, Client, Event, Run
-from ringi.wire.approvals import Reason, VoteView
+from ringi.wire.approvals import VoteView
+from ringi.wire.attachments import Attachment
 from ringi.wire.calls import CallView
-from ringi.wire.runs import Attachment
+from ringi.wire.reasons import Reason
 from tests.cli.mock_api import Handler
 
 NOON = "2026-01-01T12:00:00Z"

@@ -16,9 +16,8 @@ from ringi.entrypoints.console import forms
 from ringi.entrypoints.console.responses import STATIC
 from ringi.entrypoints.console.text import exact, markdown
 from ringi.entrypoints.console.words import catalogue
-from ringi.wire.approvals import ApprovalStatus
 from ringi.wire.calls import Outcome
-from ringi.wire.runs import RunStatus
+from ringi.wire.statuses import ApprovalStatus, RunStatus
 from tests.console.lab.console_lab import Note
 
 SEEDED = settings(max_examples=200, derandomize=True, deadline=None, database=None)

@@ -10,9 +10,9 @@ from ringi.gate.approvals import reasons
 from ringi.gate.calls.results import Result
 from ringi.gate.calls.sentences import message_in_japanese
 from ringi.operations.audit.verification.report import Kind
-from ringi.wire.approvals import ReasonCode
 from ringi.wire.calls import CallView, Outcome
 from ringi.wire.codes import PROBLEM_CODES, CallError
+from ringi.wire.reasons import ReasonCode
 from ringi_cli import output
 from ringi_cli.local.model import call
 from ringi_cli.views import approvals

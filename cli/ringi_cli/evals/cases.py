@@ -17,8 +17,8 @@ from pydantic_core import PydanticCustomError
 
 from ringi.core.validation import describe
 from ringi.loop.requests.run_request import PromptText
-from ringi.wire.approvals import Choice
 from ringi.wire.calls import Outcome
+from ringi.wire.statuses import Choice
 from ringi_cli import inputs
 from ringi_cli.errors import CommandError
 

@@ -10,7 +10,6 @@ from urllib.parse import quote
 
 from ringi.client.event_pages import pages
 from ringi.client.transport import Api
-from ringi.wire.approvals import ApprovalStatus
 from ringi.wire.approvals import ApprovalView as Approval
 from ringi.wire.callers import ON_BEHALF_OF
 from ringi.wire.client_errors import ApiError, ClientError, NoAnswer
@@ -23,6 +22,7 @@ from ringi.wire.policies import WhatIfView as WhatIf
 from ringi.wire.policies import joined
 from ringi.wire.runs import RunView as Run
 from ringi.wire.settlements import SettlementView
+from ringi.wire.statuses import ApprovalStatus
 from ringi.wire.usage import Grouping, UsageReport
 
 __all__ = [

@@ -27,6 +27,8 @@ def _encrypted(uri: str) -> str:
 
 
 Days = Annotated[int, Field(ge=1, le=3650)]
+# No pattern counts `\w`, as in `\w{1,20}`. Pydantic compiles all of Unicode's letters once for each
+# place, which adds about half a millisecond a place to every cold start.
 TENANT_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"
 MODEL_ID_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.:/-]+$"
 ModelId = Annotated[str, Field(pattern=MODEL_ID_PATTERN, max_length=2048)]
@@ -92,7 +94,7 @@ class Options(Value):
     # For a user pool of your own: the one tenant of all its users.
     pool_tenant: str | None = Field(None, pattern=TENANT_PATTERN)
     # For a user pool of your own with several tenants: the claim that names each user's.
-    pool_tenant_claim: str = Field("custom:tenant", pattern=r"^custom:[\w-]{1,20}$")
+    pool_tenant_claim: str = Field("custom:tenant", max_length=27, pattern=r"^custom:[\w-]+$")
     # The tenant of an execution that names no caller. In `dev`, the default is `tenant-a`.
     default_tenant: str | None = Field(None, pattern=TENANT_PATTERN)
     # The user of an execution that names no caller. In `dev`, the default is `customer-1`.

@@ -16,11 +16,11 @@ _HOW_TO_PLAN = (
 )
 
 
-class Task(BaseModel):
+class Task(BaseModel, defer_build=True):
     task: TaskText
 
 
-class Accepted(BaseModel):
+class Accepted(BaseModel, defer_build=True):
     steps: int
 
 

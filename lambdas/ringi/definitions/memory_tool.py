@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from ringi.definitions.tools.tool import Call, Tool, tool
 
 
-class Preference(BaseModel):
+class Preference(BaseModel, defer_build=True):
     quote: str = Field(
         max_length=300,
         pattern=r"\S",
@@ -16,7 +16,7 @@ class Preference(BaseModel):
     )
 
 
-class Noted(BaseModel):
+class Noted(BaseModel, defer_build=True):
     noted: bool = True
 
 

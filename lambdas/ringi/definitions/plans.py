@@ -13,13 +13,13 @@ MAX_SIMPLE_STEPS = 5
 TaskText = Annotated[str, Field(max_length=4000, pattern=r"\S")]
 
 
-class PlanStep(BaseModel):
+class PlanStep(BaseModel, defer_build=True):
     agent: str
     task: TaskText
     after: list[int] = Field([], description="The earlier steps that it needs, counted from 1.")
 
 
-class Plan(BaseModel):
+class Plan(BaseModel, defer_build=True):
     steps: list[PlanStep]
     agents_sequence: list[str] = Field(description="The steps' agents, in order.")
     complexity: Literal["simple", "complex"]

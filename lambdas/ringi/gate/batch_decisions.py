@@ -9,8 +9,8 @@ from ringi.core.errors import OutOfService
 from ringi.gate import decisions
 from ringi.gate.approvals.record import Approval
 from ringi.gate.calls.tool_requests import GateServices
-from ringi.wire.approvals import Choice
 from ringi.wire.callers import Caller
+from ringi.wire.statuses import Choice
 
 # API Gateway gives up after 29 seconds. No decision begins after this long.
 WORKING_SECONDS = 18

@@ -26,9 +26,9 @@ from ringi.gate.routes import staffed, why_impassable
 from ringi.gate.run_endings import end_run
 from ringi.gate.runs.record import Run, run_key
 from ringi.gate.runs.task_tokens import try_to_wake
-from ringi.wire.approvals import Choice
 from ringi.wire.callers import Caller
 from ringi.wire.codes import RelayedCode
+from ringi.wire.statuses import Choice
 from ringi.wire.values import JsonObject
 
 

@@ -13,7 +13,7 @@ from ringi.gate.approvals.holds import Approved
 from ringi.gate.approvals.record import Approval, Version, approval_key
 from ringi.gate.approvals.votes import satisfies
 from ringi.gate.calls.proposal import Proposal
-from ringi.gate.calls.record import CallRecord, CallRef, Grant, call_key
+from ringi.gate.calls.record import GRANT_SECONDS, CallRecord, CallRef, Grant, call_key
 from ringi.gate.calls.reports import Findings, Report
 from ringi.gate.calls.results import (
     DEFINITION_CHANGED,
@@ -35,12 +35,9 @@ from ringi.gate.rulings import Ruling
 from ringi.gate.runs.record import Run, referenced_run
 from ringi.gate.services import CallServices
 from ringi.gate.undos import announce_undo
-from ringi.wire.approvals import Reason
+from ringi.wire.reasons import Reason
 from ringi.wire.values import JsonObject
 
-# How long a grant outlives its approval's expiry. An approved call may have to queue behind the
-# other writes of its step.
-GRANT_SECONDS = 3600
 # How often the reconciler checks a waiting run, in case its execution has died unnoticed.
 LOOK_IN_SECONDS = 900
 SENT_BACK = unsuccessful(

@@ -17,9 +17,9 @@ from ringi.gate.calls.results import NOT_ALLOWED, Result, denied, errored
 from ringi.gate.requirements import RequiredStage, Requirement, combined
 from ringi.gate.rulings import Ruling
 from ringi.gate.services import CallServices
-from ringi.wire.approvals import Reason
 from ringi.wire.callers import Caller
 from ringi.wire.codes import RelayedCode
+from ringi.wire.reasons import Reason
 from ringi.wire.text import japanese_of
 from ringi.wire.values import Json, JsonObject
 

@@ -7,7 +7,7 @@ from pydantic import model_serializer, model_validator
 
 from ringi.core.identity import APPROVERS
 from ringi.definitions.stages import Stage
-from ringi.wire.approvals import Reason
+from ringi.wire.reasons import Reason
 from ringi.wire.values import JsonObject, Value
 
 People = Mapping[str, Sequence[str]]

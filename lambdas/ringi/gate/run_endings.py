@@ -15,7 +15,7 @@ from ringi.gate.runs.record import AnyRun, PlannedEnd, Run, run_key
 from ringi.gate.runs.task_tokens import try_to_wake
 from ringi.wire.callers import Caller
 from ringi.wire.codes import RelayedCode, RunReason
-from ringi.wire.runs import RunStatus
+from ringi.wire.statuses import RunStatus
 
 
 def ending(

@@ -47,7 +47,7 @@ from ringi.testing.engine import Engine
 from ringi.testing.memory_directory import MemoryDirectory
 from ringi.testing.memory_store import MemoryStore
 from ringi.testing.scripts import Script
-from ringi.wire.approvals import ApprovalView, Choice
+from ringi.wire.approvals import ApprovalView
 from ringi.wire.callers import Caller
 from ringi.wire.deputies import DeputyView
 from ringi.wire.inbox import BatchChoice, DecisionResult
@@ -55,6 +55,7 @@ from ringi.wire.policies import PolicyVersionView, WhatIfView, joined
 from ringi.wire.procedures import ProcedureView
 from ringi.wire.runs import RunView
 from ringi.wire.settlements import SettlementView
+from ringi.wire.statuses import Choice
 from ringi.wire.usage import Grouping, UsageReport
 from ringi.wire.values import JsonObject
 

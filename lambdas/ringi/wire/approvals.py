@@ -10,41 +10,14 @@ from ringi.wire.calls import CallStatus, Outcome
 from ringi.wire.effects import EarlierEffect
 from ringi.wire.origins import OriginView
 from ringi.wire.procedures import PlannedStep
+from ringi.wire.reasons import Reason
+from ringi.wire.statuses import ApprovalStatus, Choice
 from ringi.wire.text import Text
 from ringi.wire.tolerance import Extensible, ResponseBody
-from ringi.wire.values import JsonObject, Value
+from ringi.wire.values import JsonObject
 
-ApprovalStatus = Literal[
-    "pending", "approved", "rejected", "sent_back", "expired", "withdrawn", "stale"
-]
-Choice = Literal["approve", "reject", "edit", "send_back"]
 # `stopped` is the stage that was open when the approval ended without everyone's agreement.
 StageState = Literal["done", "open", "ahead", "stopped"]
-ReasonCode = Literal[
-    "human_approval",
-    "rule",
-    "untrusted_text",
-    "target_from_text",
-    "asserted_requester",
-    "complex_plan",
-    "plan_turned_down",
-    "policy_changed",
-    "procedure_resumed",
-    "step_approval",
-    "again",
-    "redo",
-    "undo",
-]
-
-
-class Reason(Value):
-    code: Extensible[ReasonCode]
-    message: str
-    message_ja: str | None = Field(default=None, exclude_if=lambda words: words is None)
-
-    @property
-    def text(self) -> Text:
-        return Text.of(self.message, self.message_ja)
 
 
 class PauseView(BaseModel):

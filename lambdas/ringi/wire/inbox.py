@@ -4,7 +4,8 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from ringi.wire.approvals import ApprovalStatus, ApprovalView
+from ringi.wire.approvals import ApprovalView
+from ringi.wire.statuses import ApprovalStatus
 from ringi.wire.tolerance import Extensible, ResponseBody
 
 MAX_COUNT = 100

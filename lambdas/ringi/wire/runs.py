@@ -5,22 +5,14 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from ringi.wire.attachments import Attachment
 from ringi.wire.callers import Caller
 from ringi.wire.calls import CallView
+from ringi.wire.statuses import RunStatus, WaitsFor
 from ringi.wire.tolerance import Extensible, ResponseBody
-from ringi.wire.values import JsonObject, Value
+from ringi.wire.values import JsonObject
 
-RunStatus = Literal["running", "waiting", "succeeded", "stopped", "failed", "cancelled"]
-WaitsFor = Literal["approval", "step", "service"]
 Problem = Literal["failed_tool", "in_doubt"]
-AttachmentKind = Literal["image", "document"]
-
-
-class Attachment(Value):
-    name: str
-    kind: Extensible[AttachmentKind]
-    format: str
-    size: int
 
 
 class UsageView(BaseModel):

@@ -23,8 +23,9 @@ from ringi.gate.calls.tool_requests import GateServices
 from ringi.gate.limits.pauses import Pause
 from ringi.gate.published.diffs import diff_from
 from ringi.loop.conversation.requests import read_requests
-from ringi.wire.approvals import ApprovalView, Choice, EditPreview, PauseView
+from ringi.wire.approvals import ApprovalView, EditPreview, PauseView
 from ringi.wire.callers import Caller
+from ringi.wire.statuses import Choice
 from ringi.wire.values import JsonObject
 
 router = Router()

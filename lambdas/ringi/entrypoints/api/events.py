@@ -12,7 +12,7 @@ from ringi.loop.events.cursors import MAX_CURSOR_LENGTH
 from ringi.loop.events.reader import follow
 from ringi.loop.requests.run_access import get_run
 from ringi.wire.events import Mode, RunEvent
-from ringi.wire.runs import RunStatus
+from ringi.wire.statuses import RunStatus
 
 router = Router()
 

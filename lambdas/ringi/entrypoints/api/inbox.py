@@ -8,8 +8,8 @@ from aws_lambda_powertools.event_handler.openapi.params import Query
 from ringi.entrypoints.api.approvals import views_of
 from ringi.entrypoints.api.common import Cursor, Limit, asking
 from ringi.gate.inbox.listing import Inbox, Wanted, cursor_at, place_at
-from ringi.wire.approvals import ApprovalStatus
 from ringi.wire.inbox import MAX_SEARCH_LENGTH, ApprovalList, InboxView
+from ringi.wire.statuses import ApprovalStatus
 
 router = Router()
 

@@ -32,7 +32,8 @@ from ringi.loop.requests.start import start_run
 from ringi.wire.callers import Caller
 from ringi.wire.calls import CallView
 from ringi.wire.procedures import StepView, UndoView
-from ringi.wire.runs import Problem, RunStatus, RunSummary, RunView, UsageView
+from ringi.wire.runs import Problem, RunSummary, RunView, UsageView
+from ringi.wire.statuses import RunStatus
 
 router = Router()
 

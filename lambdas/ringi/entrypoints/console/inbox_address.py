@@ -8,8 +8,8 @@ from pydantic import Field
 from ringi.core.errors import Invalid
 from ringi.entrypoints.console.visits import INBOX_PAGE, Visit, parsed
 from ringi.gate.inbox.listing import View, Wanted
-from ringi.wire.approvals import ApprovalStatus
 from ringi.wire.inbox import MAX_SEARCH_LENGTH
+from ringi.wire.statuses import ApprovalStatus
 from ringi.wire.values import Value
 
 Text = Annotated[str, Field(max_length=MAX_SEARCH_LENGTH)]

@@ -13,7 +13,7 @@ from ringi.core.identity import same_person
 from ringi.gate.approvals.progress import Vote
 from ringi.gate.approvals.record import Approval
 from ringi.gate.requirements import RequiredStage, Requirement
-from ringi.wire.approvals import Choice
+from ringi.wire.statuses import Choice
 
 STAGES = TypeAdapter(tuple[RequiredStage, ...], config={"defer_build": True})
 # The events that record a vote.

@@ -10,8 +10,8 @@ from pydantic import Field
 from ringi.core.identity import POLICY_ADMINS, is_pool_user, same_person
 from ringi.gate.approvals.staffing import first_unstaffed
 from ringi.gate.requirements import RequiredStage, Requirement
-from ringi.wire.approvals import Choice
 from ringi.wire.callers import Caller
+from ringi.wire.statuses import Choice
 from ringi.wire.values import Value
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from ringi.gate.approvals.record import Approval
 from ringi.gate.calls.provenance import JAPANESE_NAMES
 from ringi.gate.policy import OUTSIDE_CALLER
-from ringi.wire.approvals import Reason
+from ringi.wire.reasons import Reason
 from ringi.wire.text import Text
 
 # Ringi stores its own reasons in English only, as release 0.1.0 did. Their Japanese follows from

@@ -17,8 +17,8 @@ from ringi.gate.calls.record import CallRef, call_digest
 from ringi.gate.calls.reports import Repetition
 from ringi.gate.ledger.keys import EffectKey
 from ringi.gate.requirements import Requirement
-from ringi.wire.approvals import ApprovalStatus
 from ringi.wire.callers import Caller
+from ringi.wire.statuses import ApprovalStatus
 from ringi.wire.text import Text
 from ringi.wire.values import JsonObject, Value
 

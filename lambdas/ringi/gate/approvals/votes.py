@@ -10,8 +10,8 @@ from ringi.core.identity import is_operator, is_pool_user, same_person
 from ringi.gate.approvals.progress import Progress, Vote
 from ringi.gate.approvals.record import Approval, Version
 from ringi.gate.requirements import Requirement, combined
-from ringi.wire.approvals import ApprovalStatus, Choice
 from ringi.wire.callers import Caller
+from ringi.wire.statuses import ApprovalStatus, Choice
 from ringi.wire.values import JsonObject
 
 MAX_EDITS = 10

@@ -19,6 +19,10 @@ from ringi.wire.callers import Caller
 from ringi.wire.text import Text
 from ringi.wire.values import JsonObject, Value
 
+# How long a grant outlives its approval's expiry. An approved call may have to queue behind the
+# other writes of its step.
+GRANT_SECONDS = 3600
+
 
 class CallRef(Value):
     """Identifies a call. The state machine and a tool's Lambda event carry only this."""

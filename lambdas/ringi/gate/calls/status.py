@@ -19,9 +19,9 @@ from ringi.gate.ledger.entry import entry_key
 from ringi.gate.ledger.keys import EffectKey
 from ringi.gate.ledger.undo_marks import UndoMark
 from ringi.gate.runs.record import Run, run_key
-from ringi.wire.approvals import ApprovalStatus
 from ringi.wire.calls import CallStatus, Outcome
 from ringi.wire.procedures import StepView
+from ringi.wire.statuses import ApprovalStatus
 from ringi.wire.text import Text
 from ringi.wire.values import JsonObject
 

@@ -20,8 +20,8 @@ from ringi.definitions.tools.keyless import keyless
 from ringi.gate.approvals.record import Approval, approvals_in, approvals_of
 from ringi.gate.inbox.audiences import Audience, audiences_of
 from ringi.gate.ledger.entities import folded
-from ringi.wire.approvals import ApprovalStatus
 from ringi.wire.callers import Caller
+from ringi.wire.statuses import ApprovalStatus
 
 Term = Literal["entity", "requester", "tool"]
 # What a list is sorted by. A list that is sorted by a term is sorted by deadline next.

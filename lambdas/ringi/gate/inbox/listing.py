@@ -26,9 +26,9 @@ from ringi.gate.inbox.entries import (
 )
 from ringi.gate.ledger.entities import folded
 from ringi.gate.services import CallServices
-from ringi.wire.approvals import ApprovalStatus
 from ringi.wire.callers import Caller
 from ringi.wire.inbox import MAX_COUNT, InboxView
+from ringi.wire.statuses import ApprovalStatus
 
 # One fetch shows whether there are more than `MAX_COUNT`.
 FETCH = MAX_COUNT + 1

@@ -2,9 +2,9 @@
 
 from ringi.core.storage.store import CapReached, Change, Store
 from ringi.gate.approvals.record import approval_key
-from ringi.gate.calls.record import CallRecord, call_key
+from ringi.gate.calls.record import GRANT_SECONDS, CallRecord, call_key
 from ringi.gate.calls.results import Result
-from ringi.gate.grants import GRANT_SECONDS, waiting_for
+from ringi.gate.grants import waiting_for
 from ringi.gate.ledger.entry import entry_key
 from ringi.gate.ledger.keys import EffectKey
 from ringi.gate.procedures import amounts

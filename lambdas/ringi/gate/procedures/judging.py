@@ -15,7 +15,7 @@ from ringi.gate.published.records import InForce
 from ringi.gate.rulings import Ruling
 from ringi.gate.runs.record import Run
 from ringi.gate.services import CallServices
-from ringi.wire.approvals import Reason
+from ringi.wire.reasons import Reason
 from ringi.wire.values import JsonObject
 
 

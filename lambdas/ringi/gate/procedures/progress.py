@@ -12,7 +12,15 @@ from ringi.core.storage.store import CapReached, Change, unchanged
 from ringi.gate.approvals.record import approval_key
 from ringi.gate.approvals.votes import satisfies
 from ringi.gate.calls.proposal import Proposal
-from ringi.gate.calls.record import CallRecord, CallRef, Grant, StepOf, call_digest, call_key
+from ringi.gate.calls.record import (
+    GRANT_SECONDS,
+    CallRecord,
+    CallRef,
+    Grant,
+    StepOf,
+    call_digest,
+    call_key,
+)
 from ringi.gate.calls.reports import Findings, Phase, Report
 from ringi.gate.calls.results import (
     DEFINITION_CHANGED,
@@ -23,7 +31,7 @@ from ringi.gate.calls.results import (
     errored,
     watched,
 )
-from ringi.gate.grants import GRANT_SECONDS, Verdict, waiting_for
+from ringi.gate.grants import Verdict, waiting_for
 from ringi.gate.ledger.entry import Entry, entry_key
 from ringi.gate.ledger.keys import EffectKey
 from ringi.gate.limits.breakers import Circuit

@@ -18,7 +18,7 @@ from ringi.gate.procedures.rejudging import steps_as_judged_now
 from ringi.gate.runs.procedures import Cursor
 from ringi.gate.runs.record import Run
 from ringi.gate.services import CallServices
-from ringi.wire.approvals import Reason
+from ringi.wire.reasons import Reason
 
 _APPROVED = Result(outcome="ok", message="The remaining steps were approved.")
 

@@ -13,7 +13,7 @@ from ringi.core.storage.records import DUE, Key, Listing, Record, Table, partiti
 from ringi.definitions.tools.tool import AnyTool
 from ringi.gate.runs.procedures import Cursor
 from ringi.wire.callers import Caller
-from ringi.wire.runs import RunStatus, WaitsFor
+from ringi.wire.statuses import RunStatus, WaitsFor
 from ringi.wire.values import Value
 
 # Each of these statuses has its own index listing, because filtering all runs would be slow.

@@ -11,7 +11,7 @@ from pydantic import ConfigDict, Field, field_validator
 from ringi.core.errors import Invalid
 from ringi.core.storage.records import Key, Record, Table
 from ringi.loop.conversation.secrets import masked
-from ringi.wire.runs import Attachment, AttachmentKind
+from ringi.wire.attachments import Attachment, AttachmentKind
 from ringi.wire.values import Value
 
 MOST: dict[AttachmentKind, int] = {"image": 20, "document": 5}

@@ -23,7 +23,7 @@ from ringi.loop.conversation.turns import History, Step, Turn
 from ringi.loop.model.families import family_of
 from ringi.loop.model.replayed_arguments import flattened
 from ringi.loop.model.requests import size_of
-from ringi.wire.runs import Attachment
+from ringi.wire.attachments import Attachment
 from ringi.wire.values import JsonObject
 
 # Earlier turns get no more than this, however large the model's window, to bound a turn's cost.

@@ -14,9 +14,9 @@ from ringi.gate.calls.record import CallRef
 from ringi.gate.calls.results import Result
 from ringi.gate.procedures.records import calls_made_by
 from ringi.loop.agent_run import AgentRun, LeftOut
+from ringi.wire.attachments import Attachment
 from ringi.wire.calls import CallKind, Outcome
 from ringi.wire.codes import CallError
-from ringi.wire.runs import Attachment
 from ringi.wire.values import JsonObject, Value
 
 MAX_ARGUMENT_CHARACTERS = 200

@@ -36,7 +36,7 @@ class DirectRequest(Value):
 class _FromTheApi(Value):
     model_config = ConfigDict(extra="forbid")
 
-    run: str = Field(pattern=r"^[\w.-]{1,64}/[0-9a-f]{32}$")
+    run: str = Field(pattern=r"^[A-Za-z0-9_.-]{1,64}/[0-9a-f]{32}$")
     # With this, the Step Functions console links a child's execution to its parent's.
     AWS_STEP_FUNCTIONS_STARTED_BY_EXECUTION_ID: str = ""
 

@@ -13,7 +13,8 @@ from ringi.gate.runs.record import RARE_STATUSES, runs_in, runs_of_tenant, runs_
 from ringi.loop.agent_run import AgentRun, agent_run_key
 from ringi.loop.requests.run_problems import runs_in_doubt
 from ringi.wire.callers import Caller
-from ringi.wire.runs import Problem, RunStatus
+from ringi.wire.runs import Problem
+from ringi.wire.statuses import RunStatus
 
 # API Gateway gives up after 29 seconds.
 LONGEST_WAIT_SECONDS = 25

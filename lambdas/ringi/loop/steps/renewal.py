@@ -9,9 +9,8 @@ from ringi.core.storage.store import Store, retry_lost_races
 from ringi.definitions.agents import Agent, allowed_tools
 from ringi.definitions.groups import reviews_of
 from ringi.gate.calls.proposal import Proposal, proposals_of
-from ringi.gate.calls.record import CallRecord
+from ringi.gate.calls.record import GRANT_SECONDS, CallRecord
 from ringi.gate.calls.reports import Report
-from ringi.gate.grants import GRANT_SECONDS
 from ringi.gate.policy import may_need_a_grant
 from ringi.gate.runs.record import LONGEST_RUN_SECONDS
 from ringi.gate.runs.tree import read_ancestors, read_below, read_runs

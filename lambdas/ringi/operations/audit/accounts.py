@@ -12,7 +12,7 @@ from ringi.gate.approvals.events import CHOICES, STAGES, comment_digest, route_o
 from ringi.gate.approvals.progress import Vote
 from ringi.gate.approvals.record import Approval
 from ringi.gate.ledger.keys import EffectKey
-from ringi.wire.approvals import Choice
+from ringi.wire.statuses import Choice
 from ringi.wire.values import JsonObject
 
 CLOSINGS = {

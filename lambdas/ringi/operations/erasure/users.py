@@ -32,8 +32,8 @@ from ringi.operations.erasure.sweeps import LateResults, Sweep
 from ringi.operations.slack.links import unlink
 from ringi.operations.usage.counting import note_erasure
 from ringi.operations.usage.stream import count_now_or_later
-from ringi.wire.approvals import ApprovalStatus
 from ringi.wire.callers import Caller
+from ringi.wire.statuses import ApprovalStatus
 
 PAGE = 25
 

@@ -22,7 +22,8 @@ from ringi.operations.audit.vault import Vault, seal_wiring
 from ringi.operations.audit.verification.keys import PublicKey
 from ringi.operations.audit.verification.report import Line, Unverifiable
 from ringi.operations.audit.verification.verifier import verify
-from ringi.wire.runs import Problem, RunStatus
+from ringi.wire.runs import Problem
+from ringi.wire.statuses import RunStatus
 
 router = Router()
 PAGE = 25
