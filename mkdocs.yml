@@ -62,7 +62,6 @@ nav:
           - what-approvers-read.md
       - Approve calls:
           - console.md
-          - inbox.md
           - slack.md
           - notifications.md
       - Connect your agent:
@@ -82,9 +81,9 @@ nav:
           - deploy.md
           - construct.md
           - operations.md
+          - settling.md
           - traces.md
           - usage.md
-          - effect-report.md
           - upgrading.md
       - Examples:
           - sre.md

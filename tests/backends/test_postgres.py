@@ -255,8 +255,7 @@ def test_a_constraint_violation_has_failed(sandbox, port, database):
     assert ([effect.state for effect in shop.effects()], paid(database, "bad")) == (["failed"], 0)
 
 
-@pytest.mark.parametrize("page", ["sql-writes.md", "testing.md"])
-def test_the_example_in_the_docs(page, request, monkeypatch, port):
+def test_the_example_in_the_docs(request, monkeypatch, port):
     monkeypatch.setenv("TEST_DATABASE_URL", address(port))
-    [example] = (code for code in blocks(page) if "TEST_DATABASE_URL" in code)
+    [example] = (code for code in blocks("sql-writes.md") if "TEST_DATABASE_URL" in code)
     run(example, request)

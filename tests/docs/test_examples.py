@@ -25,15 +25,19 @@ def test_the_program_passes(name, request):
 @pytest.mark.parametrize(
     "guide",
     [
+        "delegation.md",
         "http-writes.md",
+        "limits.md",
         "partial-refunds.md",
         "procedures.md",
         "published-policies.md",
         "routes.md",
         "sql-writes.md",
+        "testing.md",
         "toolboxes.md",
         "undo.md",
         "untrusted-text.md",
+        "what-approvers-read.md",
     ],
 )
 def test_a_guide_opens_with_a_whole_program(guide):

@@ -40,7 +40,9 @@ class Request(TypedDict, total=False):
     openai_url: str | None  # a chat completions server, which is asked for `model`
     model: str | None
     function_environment: Mapping[str, str] | None  # wins over the template's variables
-    function_endpoint_url: str | None  # gets the functions' AWS calls once they are deployed
+    # Gets the functions' AWS calls once they are deployed. A proxy there must keep the Host
+    # header, because signatures are checked.
+    function_endpoint_url: str | None
     progress: Progress | None
 
 
