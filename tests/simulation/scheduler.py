@@ -1,12 +1,13 @@
 """Runs operations one at a time, and crashes, fails or suspends them at any of their points.
 
 A point is a read, or either side of a commit or a foreign call. A suspended operation keeps its
-stack on a thread of its own, so others can run between its reads and its commit.
+stack in a greenlet, so others can run between its reads and its commit.
 """
 
 import random
-import threading
 from collections import Counter
+
+from greenlet import getcurrent, greenlet
 
 from ringi.core.errors import Refused, TryAgain
 
@@ -23,7 +24,7 @@ class Operation:
         self.name, self.work, self.began, self.deadline = name, work, began, deadline
         self.fault, self.countdown = None, -1
         self.finished, self.value, self.error = False, None, None
-        self.baton = None
+        self.stack = None
         # For the oracle: what its check saw, who decides, what they saw of each approval by its id,
         # and the fences that it took.
         self.preview, self.by, self.shown, self.fences = None, None, {}, {}
@@ -34,6 +35,11 @@ class Operation:
         except BaseException as error:
             self.error = error
         self.finished = True
+
+    def go_on(self):
+        """Returns when it has finished, or is suspended."""
+        self.stack.parent = getcurrent()
+        self.stack.switch()
 
 
 class Scheduler:
@@ -47,7 +53,7 @@ class Scheduler:
         self.current = None
         self.suspended = []
         self.reached = Counter()
-        self._returned = threading.Semaphore(0)
+        self.operations = 0
 
     def unlucky(self, weight=1.0):
         return self.dice.random() < self.roughness * weight
@@ -59,10 +65,10 @@ class Scheduler:
             operation.fault = self.dice.choice(FAULTS)
             operation.countdown = self.dice.randrange(points)
         self.current = operation
+        self.operations += 1
         if operation.fault == "suspend" or "suspend" in self.planned.values():
-            operation.baton = threading.Semaphore(0)
-            threading.Thread(target=self._on_a_thread, args=[operation], daemon=True).start()
-            self._returned.acquire()
+            operation.stack = greenlet(operation.perform)
+            operation.go_on()
         else:
             operation.perform()
         return self._after(operation)
@@ -73,8 +79,7 @@ class Scheduler:
             operation.fault = self.dice.choice(FAULTS)
             operation.countdown = self.dice.randrange(4)
         self.current = operation
-        operation.baton.release()
-        self._returned.acquire()
+        operation.go_on()
         return self._after(operation)
 
     def fault_is_next(self):
@@ -95,8 +100,7 @@ class Scheduler:
             raise error("injected")
         if operation.fault == "suspend":
             self.suspended.append(operation)
-            self._returned.release()
-            operation.baton.acquire()
+            operation.stack.parent.switch()
         # A resumed operation may carry a new fault, which is still some points away.
         if operation.fault == "crash" and operation.countdown < 0:
             raise Died
@@ -111,12 +115,7 @@ class Scheduler:
         while self.suspended:
             operation = self.current = self.suspended.pop()
             operation.fault = "crash"
-            operation.baton.release()
-            self._returned.acquire()
-
-    def _on_a_thread(self, operation):
-        operation.perform()
-        self._returned.release()
+            operation.go_on()
 
     def _after(self, operation):
         self.current = None

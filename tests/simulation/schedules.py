@@ -1,22 +1,10 @@
 """Schedules: what people, time and the platform may do next, in any order."""
 
 import logging
-import sys
-from collections import Counter
+import random
+import uuid
 from contextlib import contextmanager
 from unittest import mock
-
-import hypothesis
-from hypothesis import HealthCheck, Phase, settings
-from hypothesis import strategies as st
-from hypothesis.stateful import (
-    RuleBasedStateMachine,
-    initialize,
-    invariant,
-    precondition,
-    rule,
-    run_state_machine_as_test,
-)
 
 from ringi.gate.approvals.record import Approval
 from ringi.gate.ledger.entry import Entry
@@ -24,7 +12,7 @@ from ringi.loop.agent_run import AgentRun
 from tests.simulation.agents import AGENTS, APPROVAL_SECONDS
 from tests.simulation.world import OPTIONS, World, person
 
-STEPS = 12
+YES_OR_NO = (True, False)
 MAX_RUNS = 4
 A, B = "ORD-1", "ORD-2"
 # Nearly everything wants one key. The last two ask again, under a new id.
@@ -43,28 +31,33 @@ DECIDERS = ["approver-1", "approver-2", "approver-2", "approver-3", "approver-3"
 # Within a lease, past it, past the quiet time, past the bank's memory and past an approval's life.
 WAITS = [2, 2, 18, 18, 40, 40, 70, 700, APPROVAL_SECONDS]
 
-# Left on, it makes four schedules in five a near copy of another, with the same faults.
-_MUTATOR = "hypothesis.internal.conjecture.engine.ConjectureRunner.generate_mutations_from"
-
-asking = st.tuples(st.sampled_from(SCRIPTS), st.sampled_from(CALLERS))
+# The source of random ids, such as that of a call to a toolbox.
+ids = random.Random()
 
 
-class Mishaps(RuleBasedStateMachine):
-    """The steps that can happen in any world.
+def step(when=lambda schedule: True, **choices):
+    """Marks a method as a step, which gets one of the `choices` for each of its arguments."""
 
-    Hypothesis picks each step. Dice that it seeds pick the target, and the faults.
+    def mark(method):
+        method.when, method.choices = when, choices
+        return method
+
+    return mark
+
+
+class Mishaps:
+    """The steps that can happen in any world. `playing.py` picks among them.
+
+    A subclass makes its world from the dice that it is given, and takes its first step in `begin`.
     """
 
-    def __init__(self, tally):
-        super().__init__()
-        self.tally, self.world, self.shown = tally, None, []
-
-    def open(self, world, roughness):
-        self.world, self.pick = world, world.scheduler.dice.choice
+    def __init__(self, world, roughness):
+        self.world, self.pick, self.shown = world, world.scheduler.dice.choice, []
         world.scheduler.roughness = roughness
 
-    @precondition(lambda self: self.world.unended())
-    @rule(how=st.sampled_from(["cancel", "cancel", "cancel", "ABORTED", "FAILED"]))
+    @step(
+        lambda self: self.world.unended(), how=["cancel", "cancel", "cancel", "ABORTED", "FAILED"]
+    )
     def interrupt(self, how):
         run = self.pick(self.world.unended())
         if how == "cancel":
@@ -73,15 +66,14 @@ class Mishaps(RuleBasedStateMachine):
             execution.status = how
         self.go_on()
 
-    @rule(seconds=st.sampled_from(WAITS), reconciled=st.booleans())
+    @step(seconds=WAITS, reconciled=YES_OR_NO)
     def wait(self, seconds, reconciled):
         self.world.pass_time(seconds)
         if reconciled:
             self.world.reconcile()
         self.go_on()
 
-    @precondition(lambda self: self.world.unsettled())
-    @rule(seconds=st.sampled_from([0, 18, 40]), by_operator=st.booleans())
+    @step(lambda self: self.world.unsettled(), seconds=[0, 18, 40], by_operator=YES_OR_NO)
     def settle(self, seconds, by_operator):
         self.world.pass_time(seconds)
         if by_operator:
@@ -90,14 +82,12 @@ class Mishaps(RuleBasedStateMachine):
             self.world.reconcile()
         self.go_on()
 
-    @precondition(lambda self: self.world.scheduler.suspended)
-    @rule()
+    @step(lambda self: self.world.scheduler.suspended)
     def resume(self):
         self.world.scheduler.resume(self.pick(self.world.scheduler.suspended))
         self.go_on()
 
-    @precondition(lambda self: self.world.delivered)
-    @rule()
+    @step(lambda self: self.world.delivered)
     def deliver_again(self):
         self.world.deliver(*self.pick(self.world.delivered[-6:] * 3 + self.world.delivered))
         self.go_on()
@@ -108,41 +98,27 @@ class Mishaps(RuleBasedStateMachine):
         if runs := self.world.unended():
             self.world.look_at(self.pick(runs))
 
-    @invariant()
-    def promises_hold(self):
-        self.world.oracle.check()
-
-    def teardown(self):
-        if not self.world:
-            return
-        try:
-            # A schedule that failed, or that Hypothesis gave up on, does not count.
-            if not sys.exception():
-                calm_down(self.world)
-                self.world.oracle.check_the_end()
-                self.tally.update(["schedules", *+self.world.scheduler.reached])
-        finally:
-            self.world.scheduler.close()
+    def end(self):
+        calm_down(self.world)
+        self.world.oracle.check_the_end()
 
 
 class Schedule(Mishaps):
     """Customers ask for payments, which one or two approvers decide."""
 
-    @initialize(
-        settled_by=st.sampled_from(list(AGENTS)),
-        roughness=st.sampled_from([0.2, 0.35, 0.5]),
-        dice=st.integers(0, 2**32),
-        request=asking,
-    )
-    def deploy(self, settled_by, roughness, dice, request):
-        seed = f"{settled_by} {roughness} {dice} {request}"
-        self.open(World(AGENTS[settled_by], seed), roughness)
-        self.ask(request)
+    def __init__(self, dice):
+        super().__init__(self.make_world(dice), dice.choice([0.2, 0.35, 0.5]))
 
-    @precondition(lambda self: len(self.world.store.all(AgentRun)) < MAX_RUNS)
-    @rule(request=asking)
-    def ask(self, request):
-        steps, caller = request
+    def make_world(self, dice):
+        return World(dice.choice(list(AGENTS.values())), dice.random())
+
+    def begin(self):
+        self.ask(self.pick(SCRIPTS), self.pick(CALLERS))
+
+    @step(
+        lambda self: len(self.world.store.all(AgentRun)) < MAX_RUNS, steps=SCRIPTS, caller=CALLERS
+    )
+    def ask(self, steps, caller):
         self.world.ask(caller, steps)
         self.go_on()
         # Most get an answer soon, or few schedules would come as far as the ledger.
@@ -152,16 +128,14 @@ class Schedule(Mishaps):
         elif answer == "yes":
             self.approve_everything()
 
-    @precondition(lambda self: self.world.pending())
-    @rule()
+    @step(lambda self: self.world.pending())
     def approve_everything(self):
         for user in ("approver-2", "approver-3"):
             for approval in self.world.pending():
                 self.world.decide(person(user, approval.call.tenant), approval, "approve")
         self.go_on()
 
-    @precondition(lambda self: self.shown)
-    @rule(people=st.integers(1, 3))
+    @step(lambda self: self.shown, people=range(1, 4))
     def decide(self, people):
         """Several people act on one view of an approval, which may be out of date."""
         shown = self.pick([*self.shown, *self.world.pending() * 5])
@@ -173,13 +147,11 @@ class Schedule(Mishaps):
                 self.world.scheduler.reached[f"decision refused: {code}"] += 1
         self.go_on()
 
-    @precondition(lambda self: self.world.bank.payments and self.world.store.all(Entry))
-    @rule()
+    @step(lambda self: self.world.bank.payments and self.world.store.all(Entry))
     def open_next_version(self):
         self.world.open_next_version(self.pick(self.world.store.all(Entry)))
 
-    @precondition(lambda self: self.world.pending())
-    @rule(what=st.sampled_from(["preview", "preview", "version", "forged wake"]))
+    @step(lambda self: self.world.pending(), what=["preview", "preview", "version", "forged wake"])
     def change_behind_the_approvers(self, what):
         approval, bank = self.pick(self.world.pending()), self.world.bank
         if what == "forged wake":
@@ -193,10 +165,14 @@ class Schedule(Mishaps):
 class WithAToolbox(Schedule):
     """The agent's refunds are also asked for through a toolbox, by a client that tries again."""
 
-    @precondition(lambda self: len(self.world.store.all(AgentRun)) < MAX_RUNS + 1)
-    @rule(request=asking, tries=st.integers(1, 3), approved=st.booleans())
-    def call(self, request, tries, approved):
-        steps, caller = request
+    @step(
+        lambda self: len(self.world.store.all(AgentRun)) < MAX_RUNS + 1,
+        steps=SCRIPTS,
+        caller=CALLERS,
+        tries=range(1, 4),
+        approved=YES_OR_NO,
+    )
+    def call(self, steps, caller, tries, approved):
         for _ in range(tries):
             self.world.call(caller, *steps[0][0])
         self.go_on()
@@ -233,32 +209,15 @@ def _require_decided_runs_awake(world):
         world.oracle.require(not asleep or has_a_reason, "A run overslept")
 
 
-def run_schedules(count, seed, *, shrink=True, kind=Schedule):
-    """Counts the schedules that reached each state. One seed always gives the same schedules."""
-    tally = Counter()
-    chosen = settings(
-        max_examples=count,
-        stateful_step_count=STEPS,
-        phases=[Phase.generate, Phase.shrink] if shrink else [Phase.generate],
-        database=None,
-        deadline=None,
-        report_multiple_bugs=False,
-        suppress_health_check=list(HealthCheck),
-    )
-    with quietly(), mock.patch(_MUTATOR):
-        factory = hypothesis.seed(seed)(lambda: kind(tally))
-        run_state_machine_as_test(factory, settings=chosen)
-    return tally
-
-
 @contextmanager
 def quietly():
-    """With no logs, no metrics and no real pauses, which would take most of a schedule's time."""
+    """With no logs, no metrics and no real pauses, and with ids that a seed repeats."""
     logging.disable(logging.ERROR)
     try:
         with (
-            mock.patch("ringi.core.storage.store.pause_before_round"),
+            mock.patch("ringi.core.storage.store.pause_before_round", lambda *_: None),
             mock.patch("ringi.handlers.deployment.announce", len),
+            mock.patch("uuid.uuid4", lambda: uuid.UUID(int=ids.getrandbits(128), version=4)),
         ):
             yield
     finally:

@@ -1,10 +1,11 @@
-"""A slice of the schedules. `python -m tests.simulation` runs 20,000."""
+"""A slice of the schedules. `make simulate` runs many more."""
 
 import pytest
 
 from tests.simulation.guards import without
+from tests.simulation.playing import run_schedules
 from tests.simulation.routes.schedules import RouteSchedule
-from tests.simulation.schedules import WithAToolbox, run_schedules
+from tests.simulation.schedules import Schedule, WithAToolbox
 from tests.simulation.work.schedules import EffectSchedule, ProcedureSchedule
 
 DEEP_STATES = [
@@ -31,12 +32,12 @@ DEEP_STATES = [
 
 
 def test_no_schedule_breaks_a_promise_and_they_reach_the_deep_states():
-    tally = run_schedules(300, seed=0)
+    tally = run_schedules(Schedule, range(300))
     assert [state for state in DEEP_STATES if not tally[state]] == []
 
 
 def test_calls_to_a_toolbox_break_no_promise():
-    tally = run_schedules(100, seed=0, shrink=False, kind=WithAToolbox)
+    tally = run_schedules(WithAToolbox, range(100))
     assert tally["toolbox: attached"] and tally["toolbox: a new run"]
 
 
@@ -71,7 +72,7 @@ STATES_OF_EACH_WORLD = {
 
 @pytest.mark.parametrize("kind", STATES_OF_EACH_WORLD)
 def test_routes_late_effects_and_procedures_break_no_promise(kind):
-    tally = run_schedules(80, seed=0, shrink=False, kind=kind)
+    tally = run_schedules(kind, range(80))
     assert [state for state in STATES_OF_EACH_WORLD[kind] if not tally[state]] == []
 
 
@@ -81,4 +82,4 @@ def test_routes_late_effects_and_procedures_break_no_promise(kind):
 )
 def test_the_schedules_notice_a_missing_guard(guard, broken):
     with without(guard), pytest.raises(AssertionError, match=broken):
-        run_schedules(2000, seed=0, shrink=False)
+        run_schedules(Schedule, range(2000))

@@ -1,12 +1,9 @@
 """Schedules of routes: anyone may vote at any time, in person, as a deputy or in a batch."""
 
-from hypothesis import strategies as st
-from hypothesis.stateful import initialize, precondition, rule
-
 from ringi.loop.agent_run import AgentRun
 from tests.simulation.routes.office import GROUPS, Office
 from tests.simulation.routes.oracle import MANAGER
-from tests.simulation.schedules import MAX_RUNS, SCRIPTS, Mishaps
+from tests.simulation.schedules import MAX_RUNS, SCRIPTS, YES_OR_NO, Mishaps, step
 
 PEOPLE = list(GROUPS)
 # Who usually decides each stage. Some of them may be used up, or be the requester.
@@ -16,28 +13,31 @@ USUAL = {
     "audit": ["abe", "ono", "fuji"],
 }
 CHOICES = [*["approve"] * 5, "edit", "edit", "reject", "send_back"]
-asking = st.tuples(
-    st.sampled_from([*SCRIPTS, [[("ORD-1", 5000)]]]), st.sampled_from(["customer"] * 3 + ["mori"])
-)
+ROUTE_SCRIPTS = [*SCRIPTS, [[("ORD-1", 5000)]]]
+REQUESTERS = ["customer"] * 3 + ["mori"]
 
 
 class RouteSchedule(Mishaps):
-    @initialize(roughness=st.sampled_from([0.1, 0.3]), dice=st.integers(0, 2**32), request=asking)
-    def deploy(self, roughness, dice, request):
-        self.open(Office(f"{roughness} {dice} {request}"), roughness)
-        self.name_deputy(0)
-        self.ask(request)
+    def __init__(self, dice):
+        super().__init__(Office(dice.random()), dice.choice([0.1, 0.3]))
+        # Whom each person last tried to name. The appointment may have failed, or be over.
+        self.deputies = {}
 
-    @precondition(lambda self: len(self.world.store.all(AgentRun)) < MAX_RUNS)
-    @rule(request=asking)
-    def ask(self, request):
-        steps, user = request
+    def begin(self):
+        self.name_deputy(0)
+        self.ask(self.pick(ROUTE_SCRIPTS), self.pick(REQUESTERS))
+
+    @step(
+        lambda self: len(self.world.store.all(AgentRun)) < MAX_RUNS,
+        steps=ROUTE_SCRIPTS,
+        user=REQUESTERS,
+    )
+    def ask(self, steps, user):
         self.world.ask(self.world.person(user), steps)
         self.go_on()
         self.circulate(self.pick([0, 1, 2, 5]))
 
-    @precondition(lambda self: self.world.pending())
-    @rule(votes=st.integers(1, 5))
+    @step(lambda self: self.world.pending(), votes=range(1, 6))
     def circulate(self, votes):
         """Each open stage is put to someone who might decide it, or to whoever is their deputy."""
         for _ in range(votes):
@@ -47,8 +47,7 @@ class RouteSchedule(Mishaps):
                 self.world.decide(self.world.person(user), approval, "approve")
             self.go_on()
 
-    @precondition(lambda self: self.world.pending())
-    @rule(early_by=st.sampled_from([0, 0, 1]))
+    @step(lambda self: self.world.pending(), early_by=[0, 0, 1])
     def escalate(self, early_by):
         """Nobody answers, and a director votes at about the time when they first may."""
         self.world.pass_time(MANAGER.escalates_after - early_by)
@@ -56,8 +55,7 @@ class RouteSchedule(Mishaps):
             self.world.decide(self.world.person("ono"), approval, "approve")
         self.go_on()
 
-    @precondition(lambda self: self.shown)
-    @rule(people=st.integers(1, 4))
+    @step(lambda self: self.shown, people=range(1, 5))
     def decide(self, people):
         """Several people act on one view of an approval, which may be out of date."""
         shown = self.pick([*self.shown, *self.world.pending() * 5])
@@ -68,8 +66,7 @@ class RouteSchedule(Mishaps):
                 self.world.scheduler.reached[f"decision refused: {code}"] += 1
         self.go_on()
 
-    @precondition(lambda self: self.world.pending())
-    @rule(people=st.integers(1, 3))
+    @step(lambda self: self.world.pending(), people=range(1, 4))
     def decide_many(self, people):
         """Each batch has every approval that was ever shown, in any one of its versions."""
         for _ in range(people):
@@ -79,21 +76,16 @@ class RouteSchedule(Mishaps):
             self.world.decide_many(self.world.person(self.pick(PEOPLE)), batch, choice)
         self.go_on()
 
-    @rule(starts_in=st.sampled_from([0, 0, 600]))
+    @step(starts_in=[0, 0, 600])
     def name_deputy(self, starts_in):
         user, deputy = self.pick(["mori", *PEOPLE]), self.pick(["temp", "temp", *PEOPLE])
         self.world.name_deputy(user, deputy, starts_in=starts_in, seconds=self.pick([60, 10_000]))
         self.deputies[user] = deputy
 
-    @rule(ends=st.booleans())
+    @step(ends=YES_OR_NO)
     def take_a_right_away(self, ends):
         user = self.pick(list(self.deputies))
         if ends:
             self.world.end_deputy(user)
         else:
             self.world.move(user, ())
-
-    def open(self, world, roughness):
-        super().open(world, roughness)
-        # Whom each person last tried to name. The appointment may have failed, or be over.
-        self.deputies = {}

@@ -1,10 +1,7 @@
 """Schedules of late settlements, undos, further effects and procedures."""
 
-from hypothesis import strategies as st
-from hypothesis.stateful import initialize, precondition, rule
-
 from ringi.loop.agent_run import AgentRun
-from tests.simulation.schedules import Mishaps
+from tests.simulation.schedules import YES_OR_NO, Mishaps, step
 from tests.simulation.work.agents import AGAIN, AGENTS
 from tests.simulation.work.scenes import steps, write
 from tests.simulation.work.workshop import Workshop
@@ -34,18 +31,15 @@ class EffectSchedule(Mishaps):
 
     calls = WRITES
 
-    @initialize(
-        settled_by=st.sampled_from(list(AGENTS)),
-        roughness=st.sampled_from([0.05, 0.15, 0.3]),
-        dice=st.integers(0, 2**32),
-    )
-    def deploy(self, settled_by, roughness, dice):
-        self.open(Workshop(settled_by, f"{settled_by} {roughness} {dice}"), roughness)
-        self.world.haste = 0.3
+    def __init__(self, dice):
+        world = Workshop(dice.choice(list(AGENTS)), dice.random())
+        super().__init__(world, dice.choice([0.05, 0.15, 0.3]))
+        world.haste = 0.3
+
+    def begin(self):
         self.ask(approved=True)
 
-    @precondition(lambda self: len(self.world.store.all(AgentRun)) < MAX_RUNS)
-    @rule(approved=st.sampled_from([True, True, False]))
+    @step(lambda self: len(self.world.store.all(AgentRun)) < MAX_RUNS, approved=[True, True, False])
     def ask(self, approved):
         calls = [[self.pick(self.calls)] for _ in range(self.pick([1, 1, 2]))]
         self.world.bank.planned = self.pick([[], [], [None, "refuses"], [None, None, "refuses"]])
@@ -54,15 +48,17 @@ class EffectSchedule(Mishaps):
         if approved:
             self.decide("approve")
 
-    @precondition(lambda self: self.world.pending())
-    @rule(choice=st.sampled_from(["approve", "approve", "approve", "reject"]))
+    @step(lambda self: self.world.pending(), choice=["approve", "approve", "approve", "reject"])
     def decide(self, choice):
         for approval in self.world.pending():
             self.world.decide(person("approver-1"), approval, choice)
         self.go_on()
 
-    @precondition(lambda self: self.world.done() and len(self.world.unended()) < MAX_RUNS)
-    @rule(people=st.integers(1, 2), approved=st.sampled_from([True, True, False]))
+    @step(
+        lambda self: self.world.done() and len(self.world.unended()) < MAX_RUNS,
+        people=range(1, 3),
+        approved=[True, True, False],
+    )
     def undo(self, people, approved):
         entry = self.pick(self.world.done())
         for user in ("customer", "operator")[:people]:
@@ -71,8 +67,7 @@ class EffectSchedule(Mishaps):
         if approved:
             self.decide("approve")
 
-    @precondition(lambda self: self.world.bank.undecided())
-    @rule(rounds=st.integers(1, 4))
+    @step(lambda self: self.world.bank.undecided(), rounds=range(1, 5))
     def vendor_decides(self, rounds):
         """Its webhook may be lost, or come twice."""
         for _ in range(rounds):
@@ -82,8 +77,7 @@ class EffectSchedule(Mishaps):
                     self.world.webhook(transfer, self.pick(NAMES))
             self.go_on()
 
-    @precondition(lambda self: self.world.acknowledged)
-    @rule(lies=st.booleans())
+    @step(lambda self: self.world.acknowledged, lies=YES_OR_NO)
     def webhook_comes_again(self, lies):
         """Ringi has to believe a machine's first word, so only a later one may be a lie."""
         self.world.webhook(*self.pick(self.world.acknowledged), lies=lies)
