@@ -85,7 +85,7 @@ retail: .venv/.cli
 	@$(BIN)/python -m benchmarks.retail "$(DATA)"
 
 bench: .venv/.dev
-	for name in cedar console contention demo delegation gateway inbox knowledge large_results load logs peers procedures round_trips scale sessions slack what_if; do $(BIN)/python -m benchmarks.$$name || missed=1; done; test -z "$$missed"
+	for name in cedar console contention demo delegation gateway inbox knowledge large_results load logs peers procedures round_trips scale sessions slack waiting what_if; do $(BIN)/python -m benchmarks.$$name || missed=1; done; test -z "$$missed"
 
 # Builds the manual in .cache/site, and fails on a broken link or anchor.
 docs: .venv/.dev

@@ -13,13 +13,12 @@ from statistics import median
 
 import httpx
 
-from benchmarks.load import every, log_lines
+from benchmarks.billing import bill
+from benchmarks.load import every
 from benchmarks.peers import cost
-from benchmarks.peers.contestants import DRAINED_SECONDS, SCHEDULED, short_name
+from benchmarks.peers.contestants import DRAINED_SECONDS
 from benchmarks.peers.report import Report
-from benchmarks.round_trips_lab.tap import Forward, Request, Response, Tap
 from ringi_cli.local import stack, synth
-from ringi_cli.local.emulator.launch import prepare_functions
 from ringi_cli.local.model import OfflineModel
 from ringi_cli.local.stack import LocalStack
 
@@ -28,7 +27,6 @@ MOST_USD_PER_1000 = 0.10
 WARM_UPS, ROUNDS, READS_IN_A_ROUND = 5, 3, 20
 APP = Path(__file__).with_name("gateway_lab") / "app.py"
 REVISION = "2026-07-28"
-_TRANSITIONS = "State transitions, with start and end"
 
 Read = Callable[[], float]
 
@@ -84,36 +82,17 @@ def compare(bare: Read, ringi: Read, report: Report) -> None:
 
 def price(local: LocalStack, ringi: Read, report: Report) -> None:
     """One read alone, so it pays for a whole seal. Its requests pass through a proxy."""
-    exchanges: list[cost.Exchange] = []
+    executions: list[int] = []
 
-    def relay(request: Request, forward: Forward) -> Response:
-        response = forward()
-        # Only the functions that run on a schedule read an index.
-        if '"IndexName"' not in request.body:
-            exchanges.append(cost.Exchange(request, response.body))
-        return response
-
-    with Tap() as tap:
-        tap.relay, tap.emulator_url = relay, local.aws_endpoint_url
-        prepare_functions(tap.emulator_url, endpoint_url=tap.url)
-        warm_up(ringi)
-        before, old_lines, old_executions = len(exchanges), _lines(local), _executions(local)
+    def read() -> None:
+        executions.append(_executions(local))
         ringi()
-        time.sleep(DRAINED_SECONDS)
-        earlier, counted = exchanges[:before], exchanges[before:]
-    report.target("Executions started", _executions(local) - old_executions, 0)
-    used = cost.quantities(earlier, counted, 0, list((_lines(local) - old_lines).elements()))
-    del used[_TRANSITIONS]
+
+    used, requests = bill(local, partial(warm_up, ringi), read)
+    report.target("Executions started", _executions(local) - executions[0], 0)
     cost.report_cost(report, used, "AWS's list price of that read", MOST_USD_PER_1000)
-    requests = Counter(f"{each.request.service} {each.request.operation}" for each in counted)
-    report.table("Its AWS requests", {name: {"Count": [n]} for name, n in sorted(requests.items())})
-
-
-def _lines(local: LocalStack) -> Counter[str]:
-    logged = log_lines(local).items()
-    return Counter(
-        line for name, lines in logged if short_name(name) not in SCHEDULED for line in lines
-    )
+    counts = Counter(f"{each.service} {each.operation}" for each in requests)
+    report.table("Its AWS requests", {name: {"Count": [n]} for name, n in sorted(counts.items())})
 
 
 def _executions(local: LocalStack) -> int:

@@ -135,7 +135,7 @@ def test_waiting_through_a_new_status_pauses_between_requests(api, client, monke
     monkeypatch.setattr(ringi.client.time, "sleep", pauses.append)
     api.replies += [(200, RUN), (200, LATER_RUN), (200, LATER_RUN | {"ended_at": NOON})]
     assert client.wait("r").ended_at
-    assert pauses == [1]
+    assert pauses == [0.5]
 
 
 @pytest.mark.filterwarnings("error")

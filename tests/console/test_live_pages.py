@@ -70,3 +70,17 @@ def test_an_open_chat_and_run_follow_a_settlement(lab, person):
     expect(chat.locator(".call .badge")).to_have_text("Done")
     expect(watcher.locator(".figures .badge")).to_have_text(["Succeeded"])
     expect(watcher.locator(".in-doubt")).to_have_count(0)
+
+
+def test_a_page_that_nobody_touches_asks_less_often_until_someone_does(lab, person, refund):
+    _, run, _ = refund()
+    page = person("customer-1")
+    page.clock.install()
+    page.goto(f"{lab.local.console_url}/runs/{run['id']}")
+    page.clock.fast_forward("01:00:00")
+    page.evaluate("window.done = false; void rest(3000).then(() => (window.done = true))")
+    page.clock.run_for(20_000)
+    assert page.evaluate("done") is False
+    page.keyboard.press("Shift")
+    page.clock.run_for(400)
+    assert page.evaluate("done") is True

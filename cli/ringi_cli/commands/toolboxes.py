@@ -1,6 +1,5 @@
 """`ringi call` and `ringi toolboxes`: use tools directly, with no model."""
 
-import time
 import unicodedata
 import uuid
 from typing import TYPE_CHECKING, Annotated, Any
@@ -18,7 +17,6 @@ if TYPE_CHECKING:
     from ringi.client.transport import Api
 
 _DONE = ("ok", "created", "replayed")
-_SETTLEMENT_POLL_SECONDS = 5
 
 
 def call(
@@ -57,13 +55,16 @@ def see_through(
     api: "Api", run: dict[str, Any], hints: Hints, *, wait: bool, as_json: bool
 ) -> None:
     """Follow a run of one call, and print its result. Fails if it ended and was not done."""
+    from ringi.client.patience import Patience
+
     if run["ended_at"]:
         for ended in run["calls"]:
             output.note(runs.call_line(ended))
     else:
         run = follow(api, run["id"], hints, past_approvals=wait, live_text=False)
+    patience = Patience()
     while wait and any(each["outcome"] == "accepted" for each in run["calls"]):
-        time.sleep(_SETTLEMENT_POLL_SECONDS)
+        patience.pause()
         run = api.get(f"/v1/runs/{run['id']}")
     _print(run, as_json)
     failed_calls.explain(run["calls"], hints)

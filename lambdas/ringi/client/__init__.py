@@ -9,6 +9,7 @@ from typing import Any, Literal, Self
 from urllib.parse import quote
 
 from ringi.client.event_pages import pages
+from ringi.client.patience import Patience
 from ringi.client.transport import Api
 from ringi.wire.approvals import ApprovalView as Approval
 from ringi.wire.callers import ON_BEHALF_OF
@@ -40,8 +41,6 @@ __all__ = [
     "UsageReport",
     "WhatIf",
 ]
-
-_POLL_SECONDS = 1
 
 
 class Client:
@@ -135,7 +134,7 @@ class Client:
 
     def wait(self, run_id: str, *, past_approvals: bool = False, seconds: float = 600) -> Run:
         """The run once it has ended or waits for a person, or as it stands after `seconds`."""
-        deadline = time.monotonic() + seconds
+        deadline, patience = time.monotonic() + seconds, Patience()
         while True:
             wait = round(min(20, max(0, deadline - time.monotonic())), 3)
             run = Run.model_validate(self._api.get(_path("runs", run_id), wait=wait))
@@ -145,7 +144,7 @@ class Client:
             # The API holds a request open while a run is running. In any other status, including
             # one that a later release adds, it may answer at once.
             if run.status != "running":
-                time.sleep(_POLL_SECONDS)
+                patience.pause(at_most=max(0, deadline - time.monotonic()))
 
     def events(self, run_id: str) -> Iterator[Event]:
         """Every event from the run's start, through dropped connections, until it ends."""

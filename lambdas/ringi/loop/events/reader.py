@@ -35,9 +35,12 @@ def follow(
     """The caller has already been allowed to see `run`, and these modes."""
     cursor, store = parse_cursor(run.id, after), deployment.store
     until = deployment.now() + min(seconds, LONGEST_WAIT_SECONDS)
+    was_waiting = run.status == "waiting"
     while True:
         events, moved = _look(store, run, cursor, modes)
-        if events or moved is None or deployment.now() >= until:
+        # A run can begin to wait with no event. Say so, since its reader may then stop asking.
+        began_to_wait = run.status == "waiting" and not was_waiting
+        if events or moved is None or began_to_wait or deployment.now() >= until:
             return EventPage(run, events, str(moved) if moved else None)
         cursor = moved
         between_calls = CALL_SECONDS if cursor.replied else TEXT_SECONDS

@@ -11,6 +11,7 @@ from ringi.gate.run_endings import end_run
 from ringi.gate.runs.executions import RunServices
 from ringi.gate.runs.record import RARE_STATUSES, runs_in, runs_of_tenant, runs_of_user
 from ringi.loop.agent_run import AgentRun, agent_run_key
+from ringi.loop.requests.poll_pace import pause_before_reading
 from ringi.loop.requests.run_problems import runs_in_doubt
 from ringi.wire.callers import Caller
 from ringi.wire.runs import Problem
@@ -18,8 +19,6 @@ from ringi.wire.statuses import RunStatus
 
 # API Gateway gives up after 29 seconds.
 LONGEST_WAIT_SECONDS = 25
-# No run ends faster than this, so polling earlier would waste a read.
-QUICKEST_RUN_SECONDS = 0.25
 
 
 def get_run(deployment: RunServices, caller: Caller, run_id: str) -> AgentRun:
@@ -44,8 +43,7 @@ def wait_for_run(deployment: RunServices, run: AgentRun, seconds: float) -> Agen
         waited = deployment.now() - started
         if waited >= min(seconds, LONGEST_WAIT_SECONDS):
             break
-        too_young = run.created_at + QUICKEST_RUN_SECONDS - deployment.now()
-        time.sleep(min(0.5, max(0.05, waited / 40, too_young)))
+        time.sleep(pause_before_reading(run, deployment.now(), waited))
         run = deployment.store.latest(run)
     return run
 

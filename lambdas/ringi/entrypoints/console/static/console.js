@@ -73,10 +73,25 @@ function openTarget() {
 // By a part's id: what brings it up to date, if that is not to replace it.
 const updaters = {};
 
+// Every request is billed, so a page that nobody touches asks less and less often.
+const LONGEST_PAUSE_MS = 60000;
+let touchedAt = Date.now();
+for (const type of ["pointermove", "pointerdown", "keydown", "wheel", "focus", "visibilitychange"]) {
+  addEventListener(type, () => (touchedAt = Date.now()), { capture: true, passive: true });
+}
+
+async function rest(ms) {
+  const since = Date.now();
+  await sleep(ms);
+  // A shorter pause belongs to an answer that is being written.
+  if (ms < 1000) return;
+  while (Date.now() - since < Math.min(LONGEST_PAUSE_MS, (Date.now() - touchedAt) / 20)) await sleep(200);
+}
+
 // The server renders each part whole, and says in it when and where to ask again.
 async function keepLive(element) {
   for (let failures = 0; element.dataset.live; ) {
-    await sleep(failures ? Math.min(LONGEST_RETRY_MS, 500 * 2 ** failures) : +element.dataset.pause);
+    await (failures ? sleep(Math.min(LONGEST_RETRY_MS, 500 * 2 ** failures)) : rest(+element.dataset.pause));
     await idle(element);
     try {
       const response = await fetch(element.dataset.live);
