@@ -1,11 +1,14 @@
 """AWS clients, created on first use, with timeouts that fit inside their Lambda function's."""
 
 import functools
+import gzip
+from pathlib import Path
 from typing import Any, Literal, get_args
 
 import botocore.session
 from botocore.config import Config
-from botocore.loaders import Loader
+from botocore.loaders import JSONFileLoader, Loader
+from pydantic_core import from_json
 
 MODEL_READ_SECONDS = 100
 
@@ -44,8 +47,18 @@ class _OurServices(Loader):  # type: ignore[misc]
         return list(get_args(Service))
 
 
+class _PlainJson(JSONFileLoader):  # type: ignore[misc]
+    """Botocore's own reader makes an OrderedDict of each object, which takes over twice as long."""
+
+    def load_file(self, file_path: str) -> Any:
+        plain, zipped = Path(f"{file_path}.json"), Path(f"{file_path}.json.gz")
+        if plain.is_file():
+            return from_json(plain.read_bytes())
+        return from_json(gzip.decompress(zipped.read_bytes())) if zipped.is_file() else None
+
+
 # It outlives `forget_clients`, so that each new sandbox does not parse the services' models again.
-_LOADER = _OurServices()
+_LOADER = _OurServices(file_loader=_PlainJson())
 
 
 @functools.cache
