@@ -19,6 +19,11 @@ def test_names_routes_flags_and_settings_are_the_pinned_ones():
     assert surface() == Path(__file__).with_name("surface.txt").read_text().splitlines()
 
 
+def test_no_two_bodies_of_the_api_share_a_name():
+    """If two did, the OpenAPI document would rename both after their modules."""
+    assert [line for line in surface() if line.startswith("body ringi__")] == []
+
+
 def test_the_manual_uses_every_exported_name():
     assert {name for module in MODULES for name in module.__all__} - in_the_manual() == set()
 

@@ -20,7 +20,7 @@ from ringi.wire.values import JsonObject
 StageState = Literal["done", "open", "ahead", "stopped"]
 
 
-class PauseView(BaseModel):
+class PauseNotice(BaseModel):
     kind: Extensible[Literal["agent", "tool"]]
     name: str
     reason: str | None = Field(description="The operator's words.")
@@ -143,6 +143,6 @@ class ApprovalView(ResponseBody):
     key_taken: bool = Field(
         default=False, description="Another call has taken the key, so this one would not run."
     )
-    paused: PauseView | None = Field(
+    paused: PauseNotice | None = Field(
         default=None, description="While it is set, the call cannot be approved."
     )

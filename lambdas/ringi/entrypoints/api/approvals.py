@@ -23,7 +23,7 @@ from ringi.gate.calls.tool_requests import GateServices
 from ringi.gate.limits.pauses import Pause
 from ringi.gate.published.diffs import diff_from
 from ringi.loop.conversation.requests import read_requests
-from ringi.wire.approvals import ApprovalView, EditPreview, PauseView
+from ringi.wire.approvals import ApprovalView, EditPreview, PauseNotice
 from ringi.wire.callers import Caller
 from ringi.wire.statuses import Choice
 from ringi.wire.values import JsonObject
@@ -155,7 +155,7 @@ def _view(
         call_status=standing.status,
         origins=origins_of(approval),
         key_taken=standing.key_taken,
-        paused=_pause_view(standing.pause, caller, approval) if standing.pause else None,
+        paused=_pause_notice(standing.pause, caller, approval) if standing.pause else None,
     )
 
 
@@ -166,10 +166,10 @@ def _diff(deployment: GateServices, approval: Approval) -> list[str]:
     return diff_from(deployment.store, approval.call.tenant, given["replaces"], given["text"])
 
 
-def _pause_view(pause: Pause, caller: Caller, approval: Approval) -> PauseView:
+def _pause_notice(pause: Pause, caller: Caller, approval: Approval) -> PauseNotice:
     """An operator writes the reason for colleagues, and the requester may be a customer."""
     is_staff = is_operator(caller) or not same_person(caller, approval.requester)
-    return PauseView(kind=pause.kind, name=pause.name, reason=pause.reason if is_staff else None)
+    return PauseNotice(kind=pause.kind, name=pause.name, reason=pause.reason if is_staff else None)
 
 
 @router.get("/v1/approvals/<approval_id>", summary="Read an approval")
