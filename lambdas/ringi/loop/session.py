@@ -4,7 +4,7 @@ from typing import ClassVar, Self
 
 from ringi.core.storage.records import Key, Listing, Record, Table, partition, position
 from ringi.core.values import digest
-from ringi.loop.agent_run import Language, session_partition
+from ringi.loop.agent_run import AgentRun, Language, session_partition
 
 # Starts the id of a child's session, which is read and erased only through its root.
 CHILD_SESSION = "child/"
@@ -49,6 +49,11 @@ class Session(Record):
     @property
     def name(self) -> str:
         return session_partition(self.tenant, self.user, self.agent, self.id)
+
+
+def session_of(run: AgentRun) -> Session:
+    """A blank record with the key of the run's session."""
+    return Session(tenant=run.tenant, user=run.caller.user, agent=run.agent, id=run.session_id)
 
 
 def sessions_of(tenant: str, user: str) -> Listing:

@@ -67,6 +67,9 @@ class ProposedCall(Value):
     gated: bool = False
     # For a call to a toolbox: the policy sends it to a person, unless its check ends it first.
     reviewed: bool = False
+    # For a call to a toolbox: what tells it from an identical call that is no retry of it, such as
+    # the tick of a schedule, or the key of the effect that it undoes.
+    occasion: str = Field(default="", exclude_if=lambda occasion: not occasion)
     untrusted: bool = False
     # Its tool is trusted, and no untrusted text can have chosen what it was asked.
     trusted: bool = False

@@ -47,7 +47,7 @@ def intent_of(caller: Caller, toolbox: str, call: ProposedCall) -> Intent | None
     if not call.needs_an_execution:
         return None
     who = [caller.user, caller.identity, caller.via, caller.client]
-    what = [toolbox, call.ref.tool, call.arguments, call.tool_use_id]
+    what = [toolbox, call.ref.tool, call.arguments, call.occasion]
     return Intent(name=partition(caller.tenant, "intent", digest([who, what])))
 
 

@@ -61,7 +61,10 @@ def require_same_request(first_digest: str | None, request_digest: str | None) -
 
 
 def start_execution(deployment: RunServices, run: AgentRun, *, is_found_again: bool) -> None:
-    """`is_found_again` says that sending the request again would start this same run."""
+    """Pass `is_found_again` if a retry of the request would find this run and start it.
+
+    Otherwise nobody will try again, so a run whose execution cannot start is ended at once.
+    """
     if run.ended:
         return
     try:
@@ -224,7 +227,7 @@ def language_of(prompt: str, so_far: Language) -> Language:
 
 
 def _require_free(deployment: RunServices, session: Session, run_id: str) -> None:
-    """Raise if the session has a running run. One that waits for a person, or died, is no bar."""
+    """Raise if the session has a running run. A waiting or dead run does not count."""
     if session.latest_run == run_id:
         raise LostRace("The same request was stored between the reads")
     if not session.latest_run:

@@ -29,7 +29,7 @@ from ringi.loop.conversation.secrets import masked
 from ringi.loop.conversation.turns import Step, Turn
 from ringi.loop.requests import start
 from ringi.loop.requests.intents import as_a_retry, intent_of, intent_of_key
-from ringi.loop.session import Session
+from ringi.loop.session import session_of
 from ringi.loop.steps.tool_uses import described
 from ringi.loop.toolbox_calls.reads import read_at_once
 from ringi.loop.toolbox_calls.request import ToolboxCall, tool_for
@@ -70,9 +70,7 @@ def make_call(
         is_plain_read = not call.needs_an_execution
         if is_plain_read and (ended := read_at_once(deployment, run, turn, wait_until)):
             return Made(ended, turn=turn)
-    # Also for a call that attached, in case the first request died before it got this far.
-    start.start_execution(deployment, run, is_found_again=True)
-    return Made(run, attached=made.attached)
+    return _started(deployment, made)
 
 
 def make_undo(
@@ -88,18 +86,20 @@ def make_undo(
     # The arguments come from the ledger. Only a program's choice of effect could have been steered.
     if caller.identity in ("verified", "vouched"):
         run = run.but(untrusted_sources=())
-    made = _store(deployment, run, request, undo.tool, undone, undo)
-    start.start_execution(deployment, made.run, is_found_again=True)
-    return Made(made.run, attached=made.attached)
+    return _started(deployment, _store(deployment, run, request, undo.tool, undone, undo))
 
 
 def make_publication(
     deployment: GateServices, caller: Caller, request: ToolboxCall, idempotency_key: str | None
 ) -> Made:
-    """Like `make_call`, for the call that publishes a policy. Only a person in person makes it."""
+    """Like `make_call`, for the call that publishes a policy. An outside agent cannot make it."""
     run = _new_run(deployment, caller, request, idempotency_key).but(untrusted_sources=())
     [tool] = deployment.catalog.agents[request.toolbox].tools
-    made = _store(deployment, run, request, tool, "")
+    return _started(deployment, _store(deployment, run, request, tool, ""))
+
+
+def _started(deployment: GateServices, made: Made) -> Made:
+    # Also for a call that attached, in case the first request died before it got this far.
     start.start_execution(deployment, made.run, is_found_again=True)
     return Made(made.run, attached=made.attached)
 
@@ -150,12 +150,11 @@ def _store(
     undo: Undo | None = None,
 ) -> Made:
     prompt = Prompt(text=masked(request.reason or ""), at=run.created_at)
-    propose = partial(_proposed, deployment, run, request, tool, prompt.text, undo)
+    propose = partial(_proposed, deployment, run, request, tool, prompt.text, occasion, undo)
     # The keys to read depend on the call, so it is first judged without the tenant's own set.
     in_force = InForce(tenant=run.tenant)
     call, proposed = propose(in_force)
-    call = call.but(tool_use_id=occasion)
-    session = Session(tenant=run.tenant, user=run.caller.user, agent=run.agent, id=run.session_id)
+    session = session_of(run)
     pause, window = agent_pause(run.tenant, run.agent), start_window(run.caller, run.agent)
     intent = intent_of(run.caller, run.agent, _as_if_allowed(call, tool))
     keyed = intent_of_key(run.tenant, run.id)
@@ -188,7 +187,6 @@ def _store(
         )
     if (in_force := found.latest(in_force)).version:
         call, proposed = propose(in_force)
-        call = call.but(tool_use_id=occasion)
     reply = Reply(
         model_id="",
         text="",
@@ -231,6 +229,7 @@ def _proposed(
     request: ToolboxCall,
     tool: AnyTool,
     reason: str,
+    occasion: str,
     undo: Undo | None,
     in_force: InForce,
 ) -> tuple[ProposedCall, list[Change]]:
@@ -239,7 +238,9 @@ def _proposed(
     draft = Draft(
         deployment, run, 1, in_force, reason=said, untrusted_sources=run.untrusted_sources
     )
-    call = ProposedCall(ref=draft.ref(tool.name, 0), tool_use_id="", arguments=request.arguments)
+    call = ProposedCall(
+        ref=draft.ref(tool.name, 0), tool_use_id="", arguments=request.arguments, occasion=occasion
+    )
     judged = draft.judge(call.ref, call.arguments)
     if isinstance(judged, Denial):
         refusal = draft.refuse(call.ref, call.arguments, judged.result).refusal

@@ -24,7 +24,7 @@ from ringi.gate.runs.executions import RunServices
 from ringi.gate.runs.record import runs_of_user
 from ringi.loop.agent_run import AgentRun, agent_run_key
 from ringi.loop.conversation.messages import prompt_key
-from ringi.loop.session import Session, unopened_sessions
+from ringi.loop.session import Session, session_of, unopened_sessions
 from ringi.operations.erasure.calls import erase_strays
 from ringi.operations.erasure.contents import empty
 from ringi.operations.erasure.sessions import WORKING_SECONDS, erase_session
@@ -199,9 +199,7 @@ def _erase(
         case AgentRun() as run:
             if not run.ended:
                 run = end_run(deployment, run.key(), "cancelled", "cancelled", by=by) or run
-            session = Session(
-                tenant=run.tenant, user=run.caller.user, agent=run.agent, id=run.session_id
-            )
+            session = session_of(run)
             if run.session not in erased_sessions and not erase_session(
                 deployment, by, session, until
             ):

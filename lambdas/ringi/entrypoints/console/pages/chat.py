@@ -24,7 +24,7 @@ from ringi.loop.requests import run_access
 from ringi.loop.requests.run_request import RunRequest
 from ringi.loop.requests.sessions import find_sessions, turns_after
 from ringi.loop.requests.start import start_run
-from ringi.loop.session import Session
+from ringi.loop.session import Session, session_of
 
 router = Router()
 TURNS, SESSIONS = 10, 20
@@ -155,7 +155,7 @@ def chat_of(run_id: str) -> Html:
 
 
 def _back_to(visit: Visit, run: AgentRun) -> Html:
-    blank = Session(tenant=run.tenant, user=run.caller.user, agent=run.agent, id=run.session_id)
+    blank = session_of(run)
     session = visit.deployment.store.latest(blank)
     if not (_is_own_chat(visit, run) and session.erased_turns < run.turn <= session.turns):
         return redirect(visit.url(f"/runs/{run.id}"))
