@@ -43,22 +43,40 @@ class Catalog:
         own = (DOCTOR, POLICY_TOOLBOX)
         return tuple(agent for name, agent in self.agents.items() if name not in own)
 
+    @property
+    def askable(self) -> dict[str, Agent]:
+        """The agents that take a prompt from a person."""
+        return {
+            name: agent
+            for name, agent in self.agents.items()
+            if agent.has_model and name not in self.specialists
+        }
+
+    @property
+    def toolboxes(self) -> dict[str, Agent]:
+        """The toolboxes that take a call from outside, which the policy toolbox does not."""
+        return {
+            name: toolbox
+            for name, toolbox in self.agents.items()
+            if not toolbox.has_model and name != POLICY_TOOLBOX
+        }
+
     def admits(self, agent: Agent, caller: Caller) -> bool:
         groups = self.asserted_groups if caller.identity == "asserted" else caller.groups
         return not agent.groups or not set(agent.groups).isdisjoint(groups)
 
     def can_ask(self, agent: Agent, caller: Caller) -> bool:
-        is_listed = agent.has_model and agent.name not in self.specialists
-        return is_listed and caller.toolbox is None and self.admits(agent, caller)
+        return agent.name in self.askable and caller.toolbox is None and self.admits(agent, caller)
 
     def can_call(self, toolbox: Agent, caller: Caller) -> bool:
-        in_reach = not toolbox.has_model and caller.toolbox in (None, toolbox.name)
-        return in_reach and toolbox.name != POLICY_TOOLBOX and self.admits(toolbox, caller)
+        in_reach = toolbox.name in self.toolboxes and caller.toolbox in (None, toolbox.name)
+        return in_reach and self.admits(toolbox, caller)
 
     def amount_cap(self, agent: str, tool: str) -> AmountCap | None:
-        """The policy's own cap. A limit that it leaves out is the strictest of the other way in.
+        """The policy's own cap, with any limit that it leaves out taken from other policies.
 
-        So a toolbox whose author forgot an agent's cap is no way around it.
+        An agent takes the strictest limit of the toolboxes, and a toolbox that of all agents and
+        toolboxes. So nobody can avoid an agent's cap through a toolbox whose author forgot it.
         """
         holder = self.agents[agent]
         own = holder.policy.amount_caps.get(tool)

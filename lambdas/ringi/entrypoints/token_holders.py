@@ -7,8 +7,7 @@ from ringi.wire.callers import Caller
 
 
 def toolbox_named(catalog: Catalog, name: str) -> Agent:
-    found = catalog.agents.get(name)
-    if not found or found.has_model:
+    if not (found := catalog.toolboxes.get(name)):
         raise Invalid("unknown_toolbox", f"There is no toolbox {name!r}.")
     return found
 

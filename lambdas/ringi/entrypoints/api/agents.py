@@ -7,7 +7,6 @@ from aws_lambda_powertools.event_handler.openapi.params import Path
 from pydantic import BaseModel
 
 from ringi.definitions.agents import Agent, all_tools, allowed_tools
-from ringi.definitions.catalog import POLICY_TOOLBOX
 from ringi.definitions.doctor import DOCTOR
 from ringi.definitions.policy import Policy
 from ringi.definitions.procedures import Procedure
@@ -107,9 +106,20 @@ def _pauses_and_breakers(
     return pauses, {circuit.tool: circuit.state(deployment.now()) for circuit in circuits}
 
 
-def _tools(agent: Agent, *, direct: bool) -> list[AnyTool]:
+def _tool_views(
+    agent: Agent,
+    pauses: dict[tuple[Pausable, str], Pause],
+    states: dict[str, CircuitState],
+    *,
+    direct: bool,
+) -> list[ToolView]:
+    """The tools that a client may call directly, or else those that only Ringi calls."""
     allowed = allowed_tools(agent)
-    return [tool for tool in all_tools([agent]) if (tool.name in allowed) == direct]
+    return [
+        _tool_view(agent.policy, tool, pauses["tool", tool.name], states[tool.name])
+        for tool in all_tools([agent])
+        if (tool.name in allowed) == direct
+    ]
 
 
 def agent_views(deployment: GateServices, caller: Caller) -> list[AgentView]:
@@ -125,14 +135,8 @@ def agent_views(deployment: GateServices, caller: Caller) -> list[AgentView]:
             description=agent.description,
             delegates=[each.name for each in agent.delegates],
             can_ask=deployment.catalog.can_ask(agent, caller),
-            tools=[
-                _tool_view(agent.policy, tool, pauses["tool", tool.name], states[tool.name])
-                for tool in _tools(agent, direct=True)
-            ],
-            used_tools=[
-                _tool_view(agent.policy, tool, pauses["tool", tool.name], states[tool.name])
-                for tool in _tools(agent, direct=False)
-            ],
+            tools=_tool_views(agent, pauses, states, direct=True),
+            used_tools=_tool_views(agent, pauses, states, direct=False),
         )
         for agent in deployment.catalog.agents.values()
         if agent.has_model
@@ -148,18 +152,11 @@ def toolbox_views(deployment: GateServices, caller: Caller) -> list[ToolboxView]
             description=toolbox.description,
             paused=pauses["agent", toolbox.name].paused,
             can_call=deployment.catalog.can_call(toolbox, caller),
-            tools=[
-                _tool_view(toolbox.policy, tool, pauses["tool", tool.name], states[tool.name])
-                for tool in _tools(toolbox, direct=True)
-            ],
-            used_tools=[
-                _tool_view(toolbox.policy, tool, pauses["tool", tool.name], states[tool.name])
-                for tool in _tools(toolbox, direct=False)
-            ],
+            tools=_tool_views(toolbox, pauses, states, direct=True),
+            used_tools=_tool_views(toolbox, pauses, states, direct=False),
         )
-        for toolbox in deployment.catalog.agents.values()
-        if not toolbox.has_model and caller.toolbox in (None, toolbox.name)
-        if toolbox.name != POLICY_TOOLBOX
+        for toolbox in deployment.catalog.toolboxes.values()
+        if caller.toolbox in (None, toolbox.name)
         if toolbox.name != DOCTOR or DOCTOR in caller.groups
     ]
 

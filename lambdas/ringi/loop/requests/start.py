@@ -164,8 +164,7 @@ def agent_for(deployment: RunServices, caller: Caller, name: str) -> Agent:
     if caller.toolbox is not None:
         raise Forbidden("not_permitted", f"This token reaches only the toolbox {caller.toolbox}.")
     agents, specialists = deployment.catalog.agents, deployment.catalog.specialists
-    known = [each.name for each in agents.values() if each.has_model]
-    known = [each for each in known if each not in specialists]
+    known = deployment.catalog.askable
     if name not in known:
         cause = f"There is no agent {name!r}"
         if name in agents:

@@ -5,7 +5,6 @@ from pydantic import ConfigDict, Field
 from ringi.core.errors import Forbidden, Invalid, ToolError
 from ringi.core.values import canonical_json, is_plain_json
 from ringi.definitions.agents import Agent, allowed_tools
-from ringi.definitions.catalog import POLICY_TOOLBOX
 from ringi.definitions.doctor import DOCTOR
 from ringi.definitions.tools.arguments import validate
 from ringi.definitions.tools.tool import AnyTool
@@ -39,8 +38,7 @@ def toolbox_for(deployment: RunServices, caller: Caller, name: str) -> Agent:
     """The toolbox, if this caller may call it."""
     if caller.toolbox not in (None, name):
         raise Forbidden("not_permitted", f"This token reaches only the toolbox {caller.toolbox}.")
-    known = {each.name: each for each in deployment.catalog.agents.values() if not each.has_model}
-    known.pop(POLICY_TOOLBOX, None)
+    known = deployment.catalog.toolboxes
     if name not in known:
         names = ", ".join(each for each in known if each != DOCTOR)
         detail = f"There is no toolbox {name!r}. The toolboxes are: {names or 'none'}."
