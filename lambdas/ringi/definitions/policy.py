@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic
 
 from ringi.core.errors import DefinitionError
+from ringi.core.settings import Options
 from ringi.definitions.field_checks import (
     given,
     require_count,
@@ -180,3 +181,9 @@ def cedar_of(policy: Policy) -> "CedarSet | None":
     if isinstance(policy.cedar, str | os.PathLike):
         raise TypeError("Only the policy of an agent or a toolbox has its Cedar parsed")
     return policy.cedar
+
+
+def seconds_to_decide(policy: Policy, options: Options) -> float:
+    """How long an approval stays open, unless its stage has a timeout of its own."""
+    timeout = policy.approval_timeout
+    return timeout.total_seconds() if timeout else options.approval_timeout_seconds

@@ -52,7 +52,7 @@ def _acts_for(deployment: GateServices, caller: Caller, approval: Approval) -> l
 def _mandates(
     deployment: GateServices, caller: Caller, approval: Approval
 ) -> list[tuple[Caller, deputies.Appointment]]:
-    """Someone who may decide in their own right does so, and their appointments are not read."""
+    """Whom the caller may decide for as a deputy. Nobody, if they may decide it themselves."""
     in_own_right = votes.may_decide(caller, approval, deployment.now())
     return [] if in_own_right else deputies.mandates(deployment, caller)
 

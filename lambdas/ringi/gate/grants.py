@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from ringi.core.storage.store import Change, retry_lost_races, unchanged
+from ringi.definitions.policy import seconds_to_decide
 from ringi.definitions.tools.arguments import Arguments
 from ringi.gate.approvals import events
 from ringi.gate.approvals.comments import comments_of
@@ -296,7 +297,7 @@ def _as_judged(
 ) -> CallRecord | Approval | Result:
     call, approval = case.call, case.approval
     if isinstance(judged, Denial):
-        return judged.result if judged.result.outcome == "denied" else DEFINITION_CHANGED
+        return judged.late_result
     if judged.args.canonical != arguments:
         return DEFINITION_CHANGED
     version = case.findings.effect.version if case.findings.effect else None
@@ -353,8 +354,7 @@ def _requirement(
 
 
 def _seconds_to_decide(deployment: CallServices, call: CallRecord) -> float:
-    timeout = deployment.catalog.agents[call.agent].policy.approval_timeout
-    return timeout.total_seconds() if timeout else deployment.options.approval_timeout_seconds
+    return seconds_to_decide(deployment.catalog.agents[call.agent].policy, deployment.options)
 
 
 def _ask_again(

@@ -13,7 +13,7 @@ from ringi.definitions.tools.arguments import Arguments, validate, words_of
 from ringi.definitions.tools.tool import AnyTool
 from ringi.gate.calls.provenance import Provenance, sentence_about
 from ringi.gate.calls.reports import Repetition
-from ringi.gate.calls.results import NOT_ALLOWED, Result, denied, errored
+from ringi.gate.calls.results import DEFINITION_CHANGED, NOT_ALLOWED, Result, denied, errored
 from ringi.gate.requirements import RequiredStage, Requirement, combined
 from ringi.gate.rulings import Ruling
 from ringi.gate.services import CallServices
@@ -87,6 +87,14 @@ class Denial:
     result: Result
     action: Literal["deny"] = "deny"
     rules: tuple[str, ...] = ()
+
+    @property
+    def late_result(self) -> Result:
+        """The result of a call that the policy accepted earlier, and has now judged again.
+
+        Its arguments were valid then. If they are invalid now, the tool's definition has changed.
+        """
+        return self.result if self.result.outcome == "denied" else DEFINITION_CHANGED
 
 
 def ruling_of(judged: Permit | Denial, policy: Policy, given: Circumstances) -> Ruling:

@@ -25,12 +25,10 @@ from ringi.gate.approvals.staleness import close_stale_approvals
 from ringi.gate.calls.record import CallRecord, CallRef
 from ringi.gate.calls.reports import Report
 from ringi.gate.calls.results import DEFINITION_CHANGED, STALE, Result
-from ringi.gate.ledger.entities import looks_personal
 from ringi.gate.ledger.entry import Entry, entry_key, head_of
 from ringi.gate.ledger.keys import EffectKey
-from ringi.gate.ledger.known_operations import KnownOperations
 from ringi.gate.ledger.places import find_place, read_history
-from ringi.gate.ledger.secret import read_secret
+from ringi.gate.ledger.secret import secret_for
 from ringi.gate.ledger.undo_marks import GrantedCall, Undoing, UndoMark
 from ringi.gate.runs.executions import RunServices
 from ringi.gate.runs.record import run_key
@@ -118,11 +116,10 @@ def direct_undo(
 def _done_effects(
     deployment: CallServices, tool: AnyTool, args: Arguments, caller: Caller
 ) -> Iterator[Entry]:
-    effect, store, secret = tool.effect, deployment.store, None
+    effect, store = tool.effect, deployment.store
     assert effect
     entity = _entity_in(effect, args)
-    if effect.personal or looks_personal(entity):
-        secret = read_secret(deployment.wiring.bucket, store.latest(KnownOperations()))
+    secret = secret_for(deployment, entity, effect)
     place = find_place(store, effect, caller, entity, secret=secret, checked_as=None, versions=())
     done = [e for e in place.history.held if e.state == "done" and not e.effect.undone_key]
     # Without `again`, only the latest effect says how the entity stands.

@@ -7,17 +7,15 @@ from ringi.definitions.agents import all_tools
 from ringi.definitions.tools.arguments import validate
 from ringi.gate.calls.procedure_indexes import is_made_by_a_procedure
 from ringi.gate.ledger import rules
-from ringi.gate.ledger.entities import looks_personal
 from ringi.gate.ledger.entry import Entry
-from ringi.gate.ledger.known_operations import KnownOperations
 from ringi.gate.ledger.places import Place, find_place
-from ringi.gate.ledger.secret import read_secret
+from ringi.gate.ledger.secret import secret_for
 from ringi.gate.ledger.statements import Statement
 from ringi.gate.ledger.transitions import transition
 from ringi.gate.services import CallServices
 from ringi.loop.agent_run import agent_run_key
 from ringi.loop.conversation.turns import read_turn
-from ringi.operations.effects import DID_NOT_HAPPEN, get_effect, require_fence
+from ringi.operations.effects import DID_NOT_HAPPEN, get_effect, may_still_land, require_fence
 from ringi.operations.stated_results import operators_result
 from ringi.wire.callers import Caller
 from ringi.wire.values import Json
@@ -86,9 +84,7 @@ def _change_the_outcome(deployment: CallServices, entry: Entry, statement: State
     if (cause := _acted_on(deployment, entry, place)) or not place:
         raise Conflicting("acted_on", f"Whether it happened can no longer be changed. {cause}")
     if not (statement.happened or rules.is_quiet(entry, now)):
-        seconds = int(entry.quiet_at - now) + 1
-        detail = f"The last attempt may still take effect. Look again in {seconds} seconds."
-        raise Conflicting("may_still_land", detail, retry_after=seconds)
+        raise may_still_land(entry.quiet_at - now)
     first, reason = entry.proposed_correction, statement.message
     agrees = first and first.result == statement.result
     if first and agrees and same_person(first.by, caller):
@@ -144,9 +140,7 @@ def _place_of(deployment: CallServices, entry: Entry) -> Place | None:
         entity = validate(tool, entry.arguments).entity
     except ToolError:
         return None
-    secret = None
-    if effect.personal or looks_personal(entity):
-        secret = read_secret(deployment.wiring.bucket, store.latest(KnownOperations()))
+    secret = secret_for(deployment, entity, effect)
     return find_place(
         store,
         effect,

@@ -142,9 +142,7 @@ def resolve(
         raise settled_first(entry)
     if entry.state == "pending" or not (happened or rules.is_quiet(entry, now)):
         free_at = entry.lease_until if happened else entry.quiet_at
-        seconds = int(max(0, free_at - now)) + 1
-        detail = f"The last attempt may still take effect. Look again in {seconds} seconds."
-        raise Conflicting("may_still_land", detail, retry_after=seconds)
+        raise may_still_land(free_at - now)
     if happened:
         result = operators_result(tool, entry, result, confirmed=confirm_difference)
         changed = rules.done(entry, now, "operator", result)
@@ -160,6 +158,12 @@ def resolve(
 def require_fence(entry: Entry, fence: int | None) -> None:
     if fence is not None and fence != entry.fence:
         raise Conflicting("stale_fence", "The effect has been attempted again since you looked.")
+
+
+def may_still_land(seconds_left: float) -> Conflicting:
+    seconds = int(max(0, seconds_left)) + 1
+    detail = f"The last attempt may still take effect. Look again in {seconds} seconds."
+    return Conflicting("may_still_land", detail, retry_after=seconds)
 
 
 def settled_first(entry: Entry) -> Conflicting:

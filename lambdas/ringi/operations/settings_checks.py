@@ -8,6 +8,7 @@ from ringi.core.settings import MODEL_ID_PATTERN
 from ringi.core.stack_settings import Settings
 from ringi.definitions.agents import Agent, reachable_tools
 from ringi.definitions.groups import reviews_of
+from ringi.definitions.policy import seconds_to_decide
 from ringi.definitions.tools.schema import input_schema
 from ringi.loop.model.prices import price_of
 
@@ -39,7 +40,7 @@ def check_agents(agents: Iterable[Agent], settings: Settings) -> None:
     for agent in agents:
         for tool in (*agent.tools, *reachable_tools(agent).values()):
             input_schema(tool)
-        caps, timeout = agent.policy.spend, agent.policy.approval_timeout
+        caps = agent.policy.spend
         for model_id in model_ids(settings, [agent]) if agent.has_model else ():
             _check_model(model_id, settings.region)
             if (caps.run_usd or caps.daily_usd) and not price_of(model_id, settings):
@@ -47,7 +48,7 @@ def check_agents(agents: Iterable[Agent], settings: Settings) -> None:
                     f"{agent.name} has a dollar cap, but {model_id} has no price. "
                     "Add one to the `prices` setting, or cap tokens."
                 )
-        seconds = timeout.total_seconds() if timeout else settings.approval_timeout_seconds
+        seconds = seconds_to_decide(agent.policy, settings)
         _check_wait(agent, seconds, settings)
         for stage in (each for review in reviews_of(agent) for each in review.route or ()):
             lasts = stage.timeout.total_seconds() if stage.timeout else seconds
@@ -70,11 +71,6 @@ def _check_wait(agent: Agent, seconds: float, settings: Settings) -> None:
             f"An approval of {agent.name} could outlast its execution. Keep approval_timeout "
             f"and approval_timeout_seconds under {LONGEST_WAIT_DAYS} days."
         )
-        if seconds >= LONGEST_WAIT_DAYS * 86_400:
-            raise DefinitionError(
-                f"An approval of {agent.name} could outlast its execution. Keep approval_timeout "
-                f"and approval_timeout_seconds under {LONGEST_WAIT_DAYS} days."
-            )
 
 
 def _check_model(model_id: str, region: str) -> None:

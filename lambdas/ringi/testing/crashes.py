@@ -6,6 +6,7 @@ from unittest import mock
 from ringi.core.errors import DefinitionError
 from ringi.definitions.procedures import Procedure
 from ringi.definitions.tools.tool import AnyTool
+from ringi.gate.calls.results import EFFECT_UNKNOWN
 from ringi.testing.faults import Saboteur
 from ringi.testing.meter import Meter
 from ringi.testing.procedure_crashes import ProcedureTest
@@ -71,7 +72,7 @@ def crash_test(
             quiet_once_struck(saboteur),
         ):
             run = first = request(sandbox, tool, arguments, caller)
-        if run.calls[0].outcome in ("in_doubt", "accepted"):
+        if run.calls[0].outcome in EFFECT_UNKNOWN:
             # An accepted effect's lookup is asked too, as it might wrongly free the key.
             sandbox.advance(time_to_settle(tool))
             run = sandbox.refresh(run)

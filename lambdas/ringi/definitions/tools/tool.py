@@ -50,7 +50,7 @@ def unheard(note: str) -> None:
 
 
 def no_steps(tool: object) -> list[Any]:
-    """The default `earlier_steps`, for a call that no step has yet to come before."""
+    """The default `earlier_steps`, for a call that has no unfinished steps before it."""
     return []
 
 

@@ -7,7 +7,7 @@ from ringi.entrypoints.api.approvals import views_of
 from ringi.entrypoints.api.runs import run_view
 from ringi.entrypoints.console.undo_offers import UndoOffer, undo_offers
 from ringi.gate.calls.progress import read_notes
-from ringi.gate.calls.results import Result
+from ringi.gate.calls.results import EFFECT_DONE, EFFECT_UNKNOWN, Result
 from ringi.gate.calls.sentences import sentence_for
 from ringi.gate.calls.tool_requests import GateServices
 from ringi.gate.decisions import get_approval
@@ -89,7 +89,7 @@ class ShownTurn:
         steps = [step for call in self.calls for step in call.steps]
         outcomes = [step.outcome for step in steps] + [s.undo.outcome for s in steps if s.undo]
         return any(call.status in UNSETTLED for call in self.calls) or any(
-            outcome in ("accepted", "in_doubt") for outcome in outcomes
+            outcome in EFFECT_UNKNOWN for outcome in outcomes
         )
 
     @property
@@ -104,7 +104,7 @@ def shown_turn(
     answer = answer_parts(run, turn)
     approvals = [get_approval(deployment, caller, each) for each in run.all_approvals]
     below = [each for _, each in views_below(run, turn)] if turn else []
-    done = (each for each in (*view.calls, *below) if each.outcome in ("created", "replayed"))
+    done = (each for each in (*view.calls, *below) if each.outcome in EFFECT_DONE)
     citations = citations_of(run, turn) if turn and answer else None
     return ShownTurn(
         sources=citations.sources if citations else (),

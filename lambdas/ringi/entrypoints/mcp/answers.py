@@ -11,6 +11,7 @@ from urllib.parse import quote
 from pydantic import Field
 
 from ringi.gate.approvals.record import Approval
+from ringi.gate.calls.results import EFFECT_UNKNOWN
 from ringi.loop.agent_run import AgentRun
 from ringi.loop.conversation.turns import Turn
 from ringi.loop.conversation.views import RESULT_BYTES_IN_ALL, call_views, response_bytes
@@ -146,7 +147,7 @@ class Teller:
 
     def _finished(self, view: CallView) -> Answer:
         told = Answer.model_validate(view.model_dump(include=_TOLD_AS_STORED))
-        if view.outcome in ("in_doubt", "accepted"):
+        if view.outcome in EFFECT_UNKNOWN:
             later = f"To learn how it was settled, {self._ask}."
             return _saying(told, after=later).but(link=self._link())
         if view.uncertain:

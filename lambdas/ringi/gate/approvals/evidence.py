@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from ringi.core.storage.store import Store
 from ringi.gate.approvals.record import Approval, approval_key
 from ringi.gate.calls.record import CallRef
-from ringi.gate.calls.results import Result
+from ringi.gate.calls.results import EFFECT_DONE, Result
 from ringi.gate.calls.status import Decision, Evidence
 from ringi.gate.ledger.entry import entry_key
 from ringi.gate.ledger.keys import EffectKey
@@ -40,4 +40,4 @@ def read_evidence(store: Store, waiting: Iterable[CallRef], results: Iterable[Re
 
 def _done_keys(result: Result) -> list[str]:
     parts: tuple[Result | StepView, ...] = (result, *result.steps)
-    return [each.key for each in parts if each.key and each.outcome in ("created", "replayed")]
+    return [each.key for each in parts if each.key and each.outcome in EFFECT_DONE]

@@ -159,6 +159,11 @@ class Approval(Record):
         return None if self.escalated else self.progress.deciders.escalates_at
 
     @property
+    def planned_steps(self) -> list[JsonObject]:
+        """A procedure's steps, as its preview lists them. Any other call has none."""
+        return list(self.current.preview.get("steps", ())) if self.is_procedure else []
+
+    @property
     def effect_key(self) -> str | None:
         return str(self.effect) if self.effect else None
 

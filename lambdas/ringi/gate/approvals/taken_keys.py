@@ -40,12 +40,11 @@ class _Write:
 
 def calls_of(approval: Approval) -> list[tuple[str, EffectKey | None]]:
     """The tool and key of its call and, for a procedure, of each step that would run."""
-    steps = approval.current.preview.get("steps", ()) if approval.is_procedure else ()
     return [
         (approval.call.tool, approval.effect),
         *(
             (step["tool"], EffectKey.parse(step["key"]) if step.get("key") else None)
-            for step in steps
+            for step in approval.planned_steps
             if not step.get("skipped")
         ),
     ]
@@ -53,8 +52,7 @@ def calls_of(approval: Approval) -> list[tuple[str, EffectKey | None]]:
 
 def replayed_by(approval: Approval) -> list[EffectKey]:
     """The effects that a procedure's steps found done, and so will not do."""
-    steps = approval.current.preview.get("steps", ()) if approval.is_procedure else ()
-    keys = (step.get("key") for step in steps if step.get("skipped") == "replayed")
+    keys = (step.get("key") for step in approval.planned_steps if step.get("skipped") == "replayed")
     return [effect for key in keys if (effect := EffectKey.parse(key or ""))]
 
 

@@ -11,7 +11,12 @@ from ringi.wire.procedures import StepView
 from ringi.wire.text import Text, japanese_of
 from ringi.wire.values import Json, JsonObject, Value
 
-SUCCESSES: tuple[Outcome, ...] = ("ok", "created", "replayed")
+# The write's effect has happened, whether this call made it or an earlier one did.
+EFFECT_DONE: tuple[Outcome, ...] = ("created", "replayed")
+SUCCESSES: tuple[Outcome, ...] = ("ok", *EFFECT_DONE)
+# The write was sent, and nobody knows yet whether its effect happens.
+EFFECT_UNKNOWN: tuple[Outcome, ...] = ("accepted", "in_doubt")
+NOT_FINAL: tuple[Outcome, ...] = ("pending", *EFFECT_UNKNOWN)
 # An accepted call is not done yet, and nothing has gone wrong with it.
 NO_FAILURES: tuple[Outcome, ...] = (*SUCCESSES, "accepted")
 NOT_APPROVED: tuple[Outcome, ...] = ("rejected", "sent_back", "expired")

@@ -13,7 +13,7 @@ from ringi.core.storage.records import Key, partition
 from ringi.core.storage.store import Store
 from ringi.gate.calls.outcomes import ask_the_ledger, read_calls, up_to_date
 from ringi.gate.calls.record import CallRef, call_key
-from ringi.gate.calls.results import Result, Watch, watched
+from ringi.gate.calls.results import EFFECT_DONE, Result, Watch, watched
 from ringi.gate.calls.sentences import is_a_denial
 from ringi.gate.ledger.entry import entry_key
 from ringi.gate.ledger.keys import EffectKey
@@ -60,7 +60,7 @@ def status_of(ref: CallRef, result: Result, run: Run | None, evidence: Evidence)
     """`run` is the call's own run or one above it. None if that is no longer kept."""
     if result.outcome == "pending":
         return _status_while_pending(ref, result, run, evidence)
-    if undo := result.outcome in ("created", "replayed") and evidence.undos.get(result.key or ""):
+    if undo := result.outcome in EFFECT_DONE and evidence.undos.get(result.key or ""):
         return "being_undone" if undo.done_at is None else "undone"
     if result.outcome not in ("denied", "error"):
         return result.outcome

@@ -86,8 +86,7 @@ def terms_of(approval: Approval) -> list[tuple[Term, str]]:
     """What a search can find the approval by. Once it is erased, that is nothing."""
     if approval.erased:
         return []
-    steps = approval.current.preview.get("steps", ()) if approval.is_procedure else ()
-    named = [_entity_of(approval), *(step.get("entity") or "" for step in steps)]
+    named = [_entity_of(approval), *(step.get("entity") or "" for step in approval.planned_steps)]
     entities = list(dict.fromkeys(filter(None, map(folded, named))))
     terms: list[tuple[Term, str]] = [("entity", each) for each in entities[:INDEXED_ENTITIES]]
     terms += [("requester", folded(approval.requester.user)), ("tool", folded(approval.call.tool))]

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from ringi.definitions.agents import all_tools
 from ringi.gate.ledger.entities import key_forms, looks_personal
 from ringi.gate.ledger.entry import Entry
-from ringi.gate.ledger.known_operations import KnownOperations
 from ringi.gate.ledger.places import find_place
-from ringi.gate.ledger.secret import read_secret
+from ringi.gate.ledger.secret import secret_for
 from ringi.gate.ledger.spellings import spellings_of
 from ringi.gate.services import CallServices
 from ringi.wire.callers import Caller
@@ -18,9 +17,7 @@ def latest_done(deployment: CallServices, caller: Caller, entity: str) -> Iterat
     store, is_personal = deployment.store, looks_personal(entity)
     tools = all_tools(deployment.catalog.agents.values())
     effects = [tool.effect for tool in tools if tool.effect and not tool.effect.is_keyless]
-    secret = None
-    if is_personal or any(effect.personal for effect in effects):
-        secret = read_secret(deployment.wiring.bucket, store.latest(KnownOperations()))
+    secret = secret_for(deployment, entity, *effects)
     secrets = [secret if is_personal or effect.personal else None for effect in effects]
     # Every claim lists its spelling, so one read rules out the operations that never touched it.
     lists = [

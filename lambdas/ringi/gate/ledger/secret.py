@@ -10,7 +10,9 @@ from http import HTTPStatus
 from botocore.exceptions import ClientError
 
 from ringi.core.aws import client
-from ringi.gate.ledger.entities import hashed
+from ringi.core.services import Services
+from ringi.definitions.tools.tool import Effect
+from ringi.gate.ledger.entities import hashed, looks_personal
 from ringi.gate.ledger.known_operations import KnownOperations
 
 SECRET_OBJECT = "_/entity-secret"
@@ -30,6 +32,13 @@ def read_secret(bucket: str, known: KnownOperations) -> bytes | None:
             return None
         raise
     return secret if secret and known.secret_fingerprint in (None, fingerprint(secret)) else None
+
+
+def secret_for(deployment: Services, entity: str, *effects: Effect) -> bytes | None:
+    """The secret, if any of these effects stores this entity as a digest."""
+    if not (looks_personal(entity) or any(effect.personal for effect in effects)):
+        return None
+    return read_secret(deployment.wiring.bucket, deployment.store.latest(KnownOperations()))
 
 
 def create_secret(bucket: str, known: KnownOperations) -> None:

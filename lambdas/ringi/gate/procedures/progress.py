@@ -187,7 +187,7 @@ class _Turn:
         """A call is judged again at its turn, since the policy may have changed."""
         findings = self.step.findings
         if isinstance(judged, Denial):
-            return judged.result if judged.result.outcome == "denied" else DEFINITION_CHANGED
+            return judged.late_result
         if judged.required is None or judged.required == planned:
             return judged
         required = staffed(self.deployment, judged.required, findings.people, self.run.caller)
@@ -234,7 +234,7 @@ class _Turn:
         return self._go_on(cursor, step.but(undo_begun=True), call, event)
 
     def _grant_undo(self, call: CallRecord, findings: Findings) -> Move:
-        """The approval covers an undo however late it comes. It must start within the hour."""
+        """The procedure's approval covers a late undo too. Its grant lasts an hour from now."""
         deployment, now = self.deployment, self.deployment.now()
         # Only now are the undo's facts known.
         tool = deployment.catalog.reachable_tool(call.agent, call.ref.tool)

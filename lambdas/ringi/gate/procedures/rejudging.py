@@ -28,8 +28,7 @@ def steps_as_judged_now(judge: Judge, procedure: CallRecord, plan: Plan) -> Step
         findings, tool = step.findings, judge.tool(step.tool)
         judged = judge(tool, call.arguments, findings.repetition, findings.facts)
         if isinstance(judged, Denial):
-            refusal = judged.result if judged.result.outcome == "denied" else DEFINITION_CHANGED
-            return replace(planned, refusal=refusal, ruling=judge.ruling(judged))
+            return replace(planned, refusal=judged.late_result, ruling=judge.ruling(judged))
         undo = judge(tool.undo, step.undo_arguments or {}) if tool and step.undo else None
         undo_required = undo.required if isinstance(undo, Permit) else None
         now_needed.append(step.but(required=judged.required, undo_required=undo_required))

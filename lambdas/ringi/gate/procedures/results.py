@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ringi.core.excerpts import MAX_RESULT_CHARACTERS, clipped
 from ringi.definitions.procedures import OnFailure
-from ringi.gate.calls.results import PENDING, Result, errored
+from ringi.gate.calls.results import EFFECT_DONE, NOT_FINAL, PENDING, Result, errored
 from ringi.gate.procedures.records import StepRecord
 from ringi.gate.runs.procedures import Cursor
 from ringi.wire.codes import CallError
@@ -13,8 +13,6 @@ from ringi.wire.values import JsonObject
 
 # However many steps share a result's room, each may return this much.
 LEAST_ROOM = 500
-_DONE = ("created", "replayed")
-_UNSETTLED = ("pending", "accepted", "in_doubt")
 _CUT_SHORT: dict[str, str] = {
     "run_ended": "It was cancelled.",
     "run_lost": "Its run ended first.",
@@ -26,7 +24,7 @@ _CUT_SHORT: dict[str, str] = {
 
 
 def is_done(result: Result | None) -> bool:
-    return result is not None and result.outcome in _DONE
+    return result is not None and result.outcome in EFFECT_DONE
 
 
 def needs_undoing(step: StepRecord) -> bool:
@@ -78,7 +76,7 @@ def with_steps(result: Result, views: Sequence[StepView], values: Sequence[objec
 
 def _listed(view: StepView) -> JsonObject:
     listed = view.model_dump(exclude={"entity"}, exclude_defaults=True)
-    if view.outcome in _DONE:
+    if view.outcome in EFFECT_DONE:
         listed.pop("message", None)
     return listed
 
@@ -104,7 +102,7 @@ def _failure(views: Sequence[StepView], on_failure: OnFailure, why: str | None) 
     """The message alone tells the whole truth, because a model may get only part of the value."""
     stands = [view for view in views if view.outcome == "created"]
     groups = {
-        "Failed": [view for view in views if view.error and view.outcome not in _DONE],
+        "Failed": [view for view in views if view.error and view.outcome not in EFFECT_DONE],
         "Undone": [view for view in views if view.outcome == "undone"],
         "Done, and could not be undone" if on_failure == "undo" else "Done": stands,
         "Done earlier, and left as it was": [v for v in views if v.outcome == "replayed"],
@@ -145,8 +143,8 @@ def result_so_far(steps: Sequence[StepRecord], cursor: Cursor | None) -> Result:
 def interrupted_result(steps: Sequence[StepRecord]) -> Result:
     """For a procedure whose run was ended before it could finish or undo its steps."""
     views = [view_of(step) for step in steps]
-    unsettled = [view for view in views if view.outcome in _UNSETTLED]
-    if not unsettled and all(view.outcome in _DONE for view in views):
+    unsettled = [view for view in views if view.outcome in NOT_FINAL]
+    if not unsettled and all(view.outcome in EFFECT_DONE for view in views):
         return final_result(steps, "stop", None)
     result = _failure([view for view in views if view not in unsettled], "stop", "run_lost")
     if unsettled:

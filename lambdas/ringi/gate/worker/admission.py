@@ -42,7 +42,7 @@ class CallSnapshot:
         run, call, place = self.run, self.call, self.call.step_of
         if run.open_step != call.ref.step or (run.leaving and not (place and place.is_undo)):
             return False
-        # A procedure's step may run only during its own turn.
+        # A procedure's step may run only while the run's cursor names it.
         its_turn = run.procedure is not None and run.procedure.open_call == call.ref.id
         return its_turn or not (place and call.grant)
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from ringi.gate.calls.results import Result
+from ringi.gate.calls.results import EFFECT_UNKNOWN, Result
 from ringi.loop.agent_run import Language
 from ringi.loop.answers.step_notices import procedure_lines
 from ringi.loop.answers.writes import Write
@@ -184,7 +184,7 @@ def _verdict(write: Write) -> str:
     outcome = write.result.outcome
     if write.succeeded:
         return "ran" if write.only_ran else "replayed" if outcome == "replayed" else "done"
-    if outcome in ("in_doubt", "accepted"):
+    if outcome in EFFECT_UNKNOWN:
         return outcome
     if write.unknown:
         return "maybe_sent" if write.proposal.sends else "maybe_done"

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from ringi.gate.calls.results import Result
+from ringi.gate.calls.results import NOT_FINAL, Result
 from ringi.wire.procedures import StepView
 
 _PROCEDURE = {
@@ -54,7 +54,7 @@ def procedure_lines(
 def _fate(step: StepView, japanese: bool, why: Callable[[Result], str]) -> str:
     if step.left:
         return _LEFT[japanese]
-    if step.undo and step.undo.outcome in ("pending", "accepted", "in_doubt"):
+    if step.undo and step.undo.outcome in NOT_FINAL:
         return _UNDO_UNSETTLED[japanese]
     if words := _STEP.get(step.outcome):
         return words[japanese]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from ringi.core.values import folded
-from ringi.gate.calls.results import NOT_APPROVED, SUCCESSES, Result
+from ringi.gate.calls.results import EFFECT_UNKNOWN, NOT_APPROVED, NOT_FINAL, SUCCESSES, Result
 from ringi.loop.conversation.messages import ProposedCall
 from ringi.loop.conversation.turns import Turn
 from ringi.loop.delegation.gaps import unanswered
@@ -43,7 +43,7 @@ class Write:
 
     @property
     def unknown(self) -> bool:
-        unsettled = self.result.outcome in ("in_doubt", "pending", "accepted")
+        unsettled = self.result.outcome in NOT_FINAL
         return unsettled or self.proposal.left_in_doubt(self.result)
 
     @property
@@ -89,7 +89,7 @@ def _writes(turn: Turn) -> list[Write]:
     for step in turn.steps:
         heard = step.told or step.results
         calls += [
-            Write(proposal, result, told.outcome in ("in_doubt", "accepted"))
+            Write(proposal, result, told.outcome in EFFECT_UNKNOWN)
             for (proposal, result), told in zip(step.calls(), heard, strict=True)
         ]
         calls += [Write(c.proposal, c.result, c.was_in_doubt, child_failed) for c in step.below]

@@ -1,6 +1,6 @@
 """What a parent learns from a child: its result, and every call made below it. Pure."""
 
-from ringi.gate.calls.results import PENDING, Result, denied, errored
+from ringi.gate.calls.results import EFFECT_UNKNOWN, PENDING, Result, denied, errored
 from ringi.loop.agent_run import AgentRun
 from ringi.loop.conversation.messages import CallBelow, ProposedCall, Reply
 from ringi.wire.codes import RelayedCode
@@ -26,5 +26,5 @@ def call_below(via: int, agent: str, proposal: ProposedCall, result: Result) -> 
         agent=agent,
         proposal=proposal,
         result=result.but(value=None, message=None),
-        was_in_doubt=result.outcome in ("in_doubt", "accepted"),
+        was_in_doubt=result.outcome in EFFECT_UNKNOWN,
     )

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 
-from ringi.gate.calls.results import Result
+from ringi.gate.calls.results import NOT_FINAL, Result
 from ringi.loop.conversation.messages import Action, ProposedCall, Recap, brief
 from ringi.loop.conversation.trust import untrusted_sources
 from ringi.loop.conversation.turns import History, Turn
@@ -13,7 +13,6 @@ WINDOW_TURNS = 20
 MAX_OPEN_TURNS = 20
 MAX_ACTIONS = 100
 
-_OPEN = ("pending", "accepted", "in_doubt")
 _MAYBE_SENT = Result(outcome="error", error="unknown_whether_sent")
 _MAYBE_DONE = Result(outcome="error", error="unknown_whether_done")
 
@@ -38,7 +37,7 @@ def recap_of(recap: Recap, turns: Sequence[Turn]) -> Recap:
     ]
     # To stay within MAX_ACTIONS, drop calls that changed nothing first, then calls that may only
     # have read, and then the oldest. A call that is not settled is always kept.
-    closed = [action for action in actions if action.result.outcome not in _OPEN]
+    closed = [action for action in actions if action.result.outcome not in NOT_FINAL]
     closed.sort(key=_importance)
     dropped = {action.ref: action for action in closed[: max(0, len(actions) - MAX_ACTIONS)]}
     older = Counter(action.ref.tool for action in dropped.values() if _took_effect(action))

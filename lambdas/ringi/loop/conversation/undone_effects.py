@@ -5,7 +5,7 @@ it stands.
 """
 
 from ringi.definitions.agents import all_tools
-from ringi.gate.calls.results import Result
+from ringi.gate.calls.results import EFFECT_DONE, Result
 from ringi.gate.ledger.entry import entry_key
 from ringi.gate.ledger.keys import EffectKey
 from ringi.gate.services import CallServices
@@ -31,7 +31,7 @@ def note_undos(deployment: CallServices, history: History) -> None:
 
 
 def _done_key(result: Result) -> str | None:
-    return result.key if result.outcome in ("created", "replayed") else None
+    return result.key if result.outcome in EFFECT_DONE else None
 
 
 def _undone(deployment: CallServices, results: list[Result]) -> set[str]:

@@ -11,7 +11,7 @@ from pydantic import Field
 from ringi.core.storage.records import Key, Record, Table, partition
 from ringi.core.values import digest
 from ringi.definitions.catalog import POLICY_TOOLBOX
-from ringi.gate.calls.results import Result
+from ringi.gate.calls.results import EFFECT_DONE, Result
 from ringi.gate.ledger.done_effects import latest_done
 from ringi.gate.services import CallServices
 from ringi.loop.agent_run import AgentRun
@@ -90,7 +90,7 @@ def _still_answers(
 
 def _has_a_step_overtaken(deployment: CallServices, run: AgentRun, result: Result) -> bool:
     """Whether another run has since acted on a step's entity, or has begun to undo a step."""
-    standing = {step.key for step in result.steps if step.outcome in ("created", "replayed")}
+    standing = {step.key for step in result.steps if step.outcome in EFFECT_DONE}
     return any(
         (entry.run_id != run.id and (entry.settled_at or 0) > run.created_at)
         or (entry.undo and str(entry.effect) in standing)
