@@ -1,11 +1,11 @@
 """`ringi effects`: the ledger, for operators."""
 
-import base64
 import uuid
 from typing import Annotated, Any, Literal
 
 import typer
 
+from ringi.wire import base64url
 from ringi_cli import inputs, output, target, unknown_ids
 from ringi_cli.commands.options import As, AsJson, Limit, Reason, Stage
 from ringi_cli.commands.toolboxes import see_through
@@ -169,7 +169,7 @@ def _route(typed: str) -> str:
     """A key goes as its id, which survives any URL path."""
     key = inputs.typed(typed).strip()
     if ":" in key:
-        key = base64.urlsafe_b64encode(key.encode()).decode().rstrip("=")
+        key = base64url.encode(key)
     if not (key.isascii() and key.replace("-", "").replace("_", "").isalnum()):
         raise CommandError(f"A key looks like tenant-a:ORD-100:refund-v1, not {typed!r}.")
     return f"/v1/effects/{key}"

@@ -1,6 +1,5 @@
 """A typed client of the HTTP API. It needs the `client` extra."""
 
-import base64
 import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -11,6 +10,7 @@ from urllib.parse import quote
 from ringi.client.event_pages import pages
 from ringi.client.patience import Patience
 from ringi.client.transport import Api
+from ringi.wire import base64url
 from ringi.wire.approvals import ApprovalView as Approval
 from ringi.wire.callers import ON_BEHALF_OF
 from ringi.wire.client_errors import ApiError, ClientError, NoAnswer
@@ -121,7 +121,7 @@ class Client:
         self, key: str, *, reason: str | None = None, idempotency_key: str | None = None
     ) -> Run:
         """Undo the effect with this key. Returns the undo's run once it has ended or waits."""
-        effect_id = base64.urlsafe_b64encode(key.encode()).decode().rstrip("=")
+        effect_id = base64url.encode(key)
         run = self._create(f"/v1/effects/{effect_id}/undo", {"reason": reason}, idempotency_key)
         return self.wait(run.id) if run.status == "running" else run
 

@@ -4,13 +4,13 @@ Ringi signs them itself, and they are not JWTs. So nothing that takes a person's
 it is Cognito, API Gateway, the console or the chat front, can mistake one for that.
 """
 
-import base64
 import hmac
 
 from ringi.core.errors import Unauthorized
 from ringi.core.identity import caller_of_request
 from ringi.core.settings import Options
 from ringi.entrypoints.token_secret import KeptSecret
+from ringi.wire import base64url
 from ringi.wire.callers import ON_BEHALF_OF, Caller
 from ringi.wire.tokens import AGENT_TOKEN_PREFIX
 from ringi.wire.values import JsonObject, Value
@@ -23,7 +23,7 @@ class AgentClaims(Value):
 
 
 def signed_token(claims: AgentClaims, secret: bytes) -> str:
-    signed = AGENT_TOKEN_PREFIX + _encoded(claims.model_dump_json().encode())
+    signed = AGENT_TOKEN_PREFIX + base64url.encode(claims.model_dump_json())
     return f"{signed}.{_signature(signed, secret)}"
 
 
@@ -35,8 +35,7 @@ def verified_claims(token: str, secret: KeptSecret, now: float) -> AgentClaims:
     ):
         raise Unauthorized("unauthorized", "This deployment did not issue the agent's token.")
     content = signed.removeprefix(AGENT_TOKEN_PREFIX)
-    padded = content + "=" * (-len(content) % 4)
-    claims = AgentClaims.model_validate_json(base64.urlsafe_b64decode(padded))
+    claims = AgentClaims.model_validate_json(base64url.decode(content))
     if now >= claims.expires_at:
         raise Unauthorized("unauthorized", "The agent's token has expired.")
     return claims
@@ -61,8 +60,4 @@ def agent_of_request(event: JsonObject, toolbox: str, options: Options) -> Calle
 
 
 def _signature(signed: str, secret: bytes) -> str:
-    return _encoded(hmac.digest(secret, signed.encode(), "sha256"))
-
-
-def _encoded(content: bytes) -> str:
-    return base64.urlsafe_b64encode(content).decode().rstrip("=")
+    return base64url.encode(hmac.digest(secret, signed.encode(), "sha256"))

@@ -1,6 +1,5 @@
 """Sign-in state. Cookies hold Cognito's tokens, which are verified on every request."""
 
-import base64
 import hmac
 import re
 import secrets
@@ -16,6 +15,7 @@ from ringi.entrypoints.console.cognito import Attempt, Tokens
 from ringi.entrypoints.console.lifetimes import SESSION_SECONDS
 from ringi.entrypoints.console.visits import MOVED, Visit
 from ringi.entrypoints.sign_outs import SignOut, was_signed_out
+from ringi.wire import base64url
 from ringi.wire.callers import Caller
 from ringi.wire.values import JsonObject
 
@@ -69,11 +69,13 @@ def begin_sign_in(visit: Visit) -> str:
         added = f"lang={visit.language}&{MOVED}=1" if chosen else f"{MOVED}=1"
         return f"{visit.cognito.wiring.url}{wanted}{'&' if '?' in wanted else '?'}{added}"
     # The page travels in `state`, so it is still known after the attempt's cookie has expired.
-    attempt, address = visit.cognito.begin(visit.language, carrying=_packed(wanted))
+    attempt, address = visit.cognito.begin(visit.language, carrying=base64url.encode(wanted))
     waiting = [name for name in visit.cookies if name.startswith(_ATTEMPT)]
     for name in waiting[: 1 - MAX_ATTEMPTS]:
         visit.set_cookie(name, "")
-    visit.set_cookie(_ATTEMPT + attempt.state, _packed(attempt.model_dump_json()), ATTEMPT_SECONDS)
+    visit.set_cookie(
+        _ATTEMPT + attempt.state, base64url.encode(attempt.model_dump_json()), ATTEMPT_SECONDS
+    )
     return address
 
 
@@ -85,14 +87,10 @@ def _usable(page: str) -> str:
     return page if is_plain and stays_inside else "/"
 
 
-def _packed(text: str) -> str:
-    return base64.urlsafe_b64encode(text.encode()).decode().rstrip("=")
-
-
 def _unpacked(packed: str) -> str:
     """Empty if it cannot be read."""
     try:
-        return base64.urlsafe_b64decode(packed + "==").decode()
+        return base64url.decode(packed)
     except ValueError:
         return ""
 
@@ -142,7 +140,9 @@ def sign_out(visit: Visit, then: str | None) -> None:
     _end_sign_in(visit)
     for name in [name for name in visit.cookies if name.startswith(_ATTEMPT)]:
         visit.set_cookie(name, "")
-    visit.set_cookie(_AFTER_SIGN_OUT, _packed(_usable(then)) if then else "", ATTEMPT_SECONDS)
+    visit.set_cookie(
+        _AFTER_SIGN_OUT, base64url.encode(_usable(then)) if then else "", ATTEMPT_SECONDS
+    )
 
 
 def take_page_after_sign_out(visit: Visit) -> str | None:

@@ -1,6 +1,5 @@
 """List, count and search the approvals that a caller may see."""
 
-import base64
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -26,6 +25,7 @@ from ringi.gate.inbox.entries import (
 )
 from ringi.gate.ledger.entities import folded
 from ringi.gate.services import CallServices
+from ringi.wire import base64url
 from ringi.wire.callers import Caller
 from ringi.wire.inbox import MAX_COUNT, InboxView
 from ringi.wire.statuses import ApprovalStatus
@@ -256,14 +256,14 @@ def cursor_at(place: str | None) -> str | None:
     """A position that begins with a term may hold any character, so it is encoded."""
     if place is None or re.fullmatch(_BY_DEADLINE, place):
         return place
-    return "_" + base64.urlsafe_b64encode(place.encode()).decode().rstrip("=")
+    return "_" + base64url.encode(place)
 
 
 def place_at(cursor: str | None) -> str | None:
     if not cursor or re.fullmatch(_BY_DEADLINE, cursor):
         return cursor or None
     try:
-        place = base64.urlsafe_b64decode(cursor.removeprefix("_") + "==").decode()
+        place = base64url.decode(cursor.removeprefix("_"))
     except ValueError:
         place = ""
     if not re.fullmatch(f"[^ ]{{1,{INDEXED_CHARACTERS}}} {_BY_DEADLINE}", place):

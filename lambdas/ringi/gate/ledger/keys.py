@@ -1,6 +1,5 @@
 """The key that identifies an effect. Code derives it, so the model cannot choose it."""
 
-import base64
 import re
 from typing import Self
 from urllib.parse import unquote
@@ -8,6 +7,7 @@ from urllib.parse import unquote
 from ringi.core.storage.records import escape, partition
 from ringi.core.values import digest
 from ringi.definitions.tools.tool import MAX_ENTITY_LENGTH, MAX_VERSION_LENGTH
+from ringi.wire import base64url
 from ringi.wire.values import Value
 
 # The longest suffix that Ringi adds to an entity (for `per_caller`) or to a version (see
@@ -59,7 +59,7 @@ class EffectKey(Value):
     @property
     def id(self) -> str:
         """The key in a form that survives any URL path."""
-        return base64.urlsafe_b64encode(str(self).encode()).decode().rstrip("=")
+        return base64url.encode(str(self))
 
     @property
     def partition(self) -> str:
@@ -68,7 +68,7 @@ class EffectKey(Value):
     @classmethod
     def parse(cls, key_or_id: str) -> Self | None:
         try:
-            text = key_or_id if ":" in key_or_id else _decode(key_or_id)
+            text = key_or_id if ":" in key_or_id else base64url.decode(key_or_id)
         except ValueError:
             return None
         if not (match := _KEY.fullmatch(text)):
@@ -79,7 +79,3 @@ class EffectKey(Value):
         if max(len(entity) - MAX_ENTITY_LENGTH, len(version) - MAX_VERSION_LENGTH) > _SUFFIX_LENGTH:
             return None
         return key
-
-
-def _decode(identifier: str) -> str:
-    return base64.urlsafe_b64decode(identifier + "==").decode()

@@ -3,13 +3,13 @@
 Parallel calls finish in any order and share no counter, so a cursor keeps a place for each.
 """
 
-import base64
 import zlib
 from typing import Self
 
 from pydantic import ConfigDict, Field
 
 from ringi.core.errors import Invalid
+from ringi.wire import base64url
 from ringi.wire.values import Value
 
 MAX_CURSOR_LENGTH = 8000
@@ -45,14 +45,14 @@ class Cursor(Value):
 
     def __str__(self) -> str:
         document = self.model_dump_json(exclude_defaults=True)
-        return base64.urlsafe_b64encode(document.encode()).decode().rstrip("=")
+        return base64url.encode(document)
 
 
 def parse_cursor(run_id: str, text: str | None) -> Cursor:
     if not text:
         return Cursor(run=run_id)
     try:
-        cursor = Cursor.model_validate_json(base64.urlsafe_b64decode(text + "=="))
+        cursor = Cursor.model_validate_json(base64url.decode(text))
     except ValueError:
         cursor = None
     if not cursor or cursor.run != run_id:
