@@ -17,8 +17,8 @@ MODULES = {
     "ringi_cdk": "The CDK construct. See [your own CDK app](../construct.md).",
 }
 # Members of public classes that only Ringi's own modules use.
-INTERNAL = {"allows", "but", "encodings", "entity_of", "is_keyless", "ledger_entity"}
-_UNLISTED = INTERNAL | {"digest", "groups", "of"}
+INTERNAL = {"allows", "but", "encodings", "entity_of", "groups", "is_keyless", "ledger_entity"}
+_UNLISTED = INTERNAL | {"digest", "of"}
 _WIDEST_SIGNATURE = 88
 
 

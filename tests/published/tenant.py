@@ -6,6 +6,7 @@ from dataclasses import replace
 from ringi import Agent, Policy, Toolbox
 from ringi.core.audit_events import operations_trail, read_trail
 from ringi.definitions.catalog import Catalog
+from ringi.operations.policies.versions import propose_rollback
 from tests.cedar.shop import PERMIT, ROUTES, Shop, ask, forbid
 from tests.inbox.desk import Desk, person
 
@@ -42,6 +43,10 @@ class Tenant:
         run = self.box.approve(self.box.publish_policy(PERMIT + rules), by=SECOND)
         assert run.calls[0].outcome == "created", run.calls
         return run
+
+    def roll_back(self, version):
+        made = propose_rollback(self.box._deployment, ADMIN, version)
+        return self.box._view(ADMIN, made.run.id)
 
     def pay(self, customer="C-1", yen=100):
         return ask(self.box, "pay", customer=customer, yen=yen)

@@ -129,15 +129,15 @@ def test_a_rollback_is_a_new_version_with_its_own_diff(tenant):
     t = tenant()
     t.publish(LARGE)
     t.publish(NO_PAYING)
-    run = t.box.roll_back_policy(1)
+    run = t.roll_back(1)
     changed = [line for line in t.box.approvals(run)[0].diff if line[0] in "+-"]
     assert changed == [f"-{NO_PAYING.rstrip()}", f"+{LARGE.rstrip()}"]
     t.box.approve(run, by=SECOND)
     assert (t.box.policy().version, t.box.policy().restores) == (3, 1)
     assert t.desk.api(ADMIN, "GET", "/v1/policy/versions/2").body["text"] == PERMIT + NO_PAYING
-    assert code_of(t.box.roll_back_policy, 1) == "policy_unchanged"
-    assert code_of(t.box.roll_back_policy, 4) == "not_found"
-    t.box.approve(t.box.roll_back_policy(0), by=SECOND)
+    assert code_of(t.roll_back, 1) == "policy_unchanged"
+    assert code_of(t.roll_back, 4) == "not_found"
+    t.box.approve(t.roll_back(0), by=SECOND)
     assert ending(t.pay()) == ("ok", None)
 
 
@@ -180,7 +180,7 @@ def test_a_version_that_is_missing_denies_until_it_is_published_again(tenant):
     t.store.commit([Delete(PublishedVersion(tenant="tenant-a", number=1).key())])
     sets._texts.clear()
     assert (ending(t.pay()), len(t.box.policy().problems)) == (DENIED, 1)
-    t.box.approve(t.box.roll_back_policy(0), by=SECOND)
+    t.box.approve(t.roll_back(0), by=SECOND)
     assert ending(t.pay()) == ("ok", None)
 
 

@@ -58,7 +58,7 @@ def test_a_laxer_version_releases_nothing_even_after_an_edit(tenant):
     t = tenant(**GATED)
     t.publish(LARGE + forbid("pay", notes='@review("finance") @approvers("2")'))
     run = t.pay()
-    t.box.approve(t.box.roll_back_policy(0), by=SECOND)
+    t.box.approve(t.roll_back(0), by=SECOND)
     assert t.box.refresh(run).status == "waiting"
     [edited] = t.box.approvals(t.box.edit(run, {"yen": 101}, by=FINANCE))
     assert (edited.approvers_needed, t.log) == (2, [])

@@ -40,7 +40,9 @@ CAUGHT = (ringi.client.ApiError("", 400, ""), ringi.testing.Refused("", ""))
 def _parameters(thing):
     """With a `*` before those that must be named, since the others' order is public too."""
     if isinstance(thing, type) and issubclass(thing, BaseModel):
-        return ", ".join(["*", *thing.model_fields])
+        return ", ".join(
+            ["*", *(name for name, field in thing.model_fields.items() if not field.exclude)]
+        )
     try:
         parameters = inspect.signature(thing).parameters.values()
     except ValueError:  # an exception with no constructor of its own

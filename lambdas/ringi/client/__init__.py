@@ -14,13 +14,11 @@ from ringi.wire import base64url
 from ringi.wire.approvals import ApprovalView as Approval
 from ringi.wire.callers import ON_BEHALF_OF
 from ringi.wire.client_errors import ApiError, ClientError, NoAnswer
-from ringi.wire.deputies import DeputyView as Deputy
+from ringi.wire.deputies import DeputyView
 from ringi.wire.effect_report import EffectReport
 from ringi.wire.events import RunEvent as Event
 from ringi.wire.inbox import BatchChoice, DecisionResult, InboxView
-from ringi.wire.policies import PolicyVersionView as PolicyVersion
-from ringi.wire.policies import WhatIfView as WhatIf
-from ringi.wire.policies import joined
+from ringi.wire.policies import PolicyVersionView, WhatIfView, joined
 from ringi.wire.runs import RunView as Run
 from ringi.wire.settlements import SettlementView
 from ringi.wire.statuses import ApprovalStatus
@@ -31,15 +29,9 @@ __all__ = [
     "Approval",
     "Client",
     "ClientError",
-    "DecisionResult",
-    "Deputy",
-    "EffectReport",
     "Event",
     "NoAnswer",
-    "PolicyVersion",
     "Run",
-    "UsageReport",
-    "WhatIf",
 ]
 
 
@@ -243,15 +235,15 @@ class Client:
         answer = self._api.send("POST", "/v1/decisions", {"decisions": decisions})
         return list(map(DecisionResult.model_validate, answer["items"]))
 
-    def policy(self, version: int | None = None) -> PolicyVersion:
+    def policy(self, version: int | None = None) -> PolicyVersionView:
         """A version of the tenant's published policy. By default, the one in force."""
         path = "/v1/policy" if version is None else f"/v1/policy/versions/{version:d}"
-        return PolicyVersion.model_validate(self._api.get(path))
+        return PolicyVersionView.model_validate(self._api.get(path))
 
-    def policy_versions(self) -> list[PolicyVersion]:
+    def policy_versions(self) -> list[PolicyVersionView]:
         """Newest first."""
         listed = self._api.items("/v1/policy/versions")["items"]
-        return list(map(PolicyVersion.model_validate, listed))
+        return list(map(PolicyVersionView.model_validate, listed))
 
     def publish_policy(
         self, text: str, *, reason: str | None = None, replaces: int | None = None
@@ -265,17 +257,17 @@ class Client:
         body = {"version": version, "reason": reason}
         return self.wait(self._create("/v1/policy/rollbacks", body, None).id)
 
-    def what_if(self, text: str, *, since: datetime) -> WhatIf:
+    def what_if(self, text: str, *, since: datetime) -> WhatIfView:
         """The past calls whose verdict this set would change. `since` needs a time zone."""
-        body, result = {"text": text, "since": since.isoformat()}, WhatIf()
+        body, result = {"text": text, "since": since.isoformat()}, WhatIfView()
         while True:
             page = self._api.send("POST", "/v1/policy/what-if", body | {"cursor": result.next})
-            if not (result := joined(result, WhatIf.model_validate(page))).next:
+            if not (result := joined(result, WhatIfView.model_validate(page))).next:
                 return result
 
-    def deputies(self) -> list[Deputy]:
+    def deputies(self) -> list[DeputyView]:
         """The caller's deputy, and whom the caller stands in for. An operator gets everyone's."""
-        return list(map(Deputy.model_validate, self._api.items("/v1/deputies")["items"]))
+        return list(map(DeputyView.model_validate, self._api.items("/v1/deputies")["items"]))
 
     def name_deputy(
         self,
@@ -284,14 +276,14 @@ class Client:
         ends_at: datetime,
         starts_at: datetime | None = None,
         user: str | None = None,
-    ) -> Deputy:
+    ) -> DeputyView:
         """Replaces any earlier one. Both times need a time zone. Only an operator passes `user`."""
         body = {"deputy": deputy, "user": user, "ends_at": ends_at.isoformat()}
         body["starts_at"] = starts_at.isoformat() if starts_at else None
-        return Deputy.model_validate(self._api.send("POST", "/v1/deputies", body))
+        return DeputyView.model_validate(self._api.send("POST", "/v1/deputies", body))
 
-    def end_deputy(self, *, user: str | None = None) -> Deputy:
-        return Deputy.model_validate(self._api.send("DELETE", "/v1/deputies", user=user))
+    def end_deputy(self, *, user: str | None = None) -> DeputyView:
+        return DeputyView.model_validate(self._api.send("DELETE", "/v1/deputies", user=user))
 
 
 def _days(period: Mapping[str, str | date | None]) -> dict[str, str | None]:

@@ -143,17 +143,9 @@ class Sandbox:
         """Ask for the effect with this key to be undone, as its requester or an operator would."""
         return self._view(by, request_undo(self._deployment, by, key, reason, None).run.id)
 
-    def publish_policy(
-        self, text: str, *, by: Caller = POLICY_ADMIN, reason: str | None = None
-    ) -> RunView:
+    def publish_policy(self, text: str, *, by: Caller = POLICY_ADMIN) -> RunView:
         """Proposes a Cedar set for the tenant. It takes effect once its run is approved."""
-        made = versions.propose_text(self._with_publishing(), by, text, reason=reason)
-        return self._view(by, made.run.id)
-
-    def roll_back_policy(
-        self, version: int, *, by: Caller = POLICY_ADMIN, reason: str | None = None
-    ) -> RunView:
-        made = versions.propose_rollback(self._with_publishing(), by, version, reason=reason)
+        made = versions.propose_text(self._with_publishing(), by, text)
         return self._view(by, made.run.id)
 
     def policy(self, *, by: Caller = POLICY_ADMIN) -> PolicyVersionView:
@@ -345,8 +337,7 @@ class Sandbox:
 
     def effects(self, tenant: str = CUSTOMER.tenant) -> list[EffectView]:
         """The tenant's ledger, oldest first."""
-        operator = Caller(tenant=tenant, user="operator-1", groups=(OPERATORS,))
-        page = list_effects(self._deployment, operator, None, None, 10_000)
+        page = list_effects(self._deployment, _operator_of(tenant), None, None, 10_000)
         return [effect_view(entry) for entry in reversed(page.records)]
 
     def usage(
@@ -359,15 +350,13 @@ class Sandbox:
         tenant: str = CUSTOMER.tenant,
     ) -> UsageReport:
         """The tenant's totals. By default, those of the month that Ringi's clock is in."""
-        operator = Caller(tenant=tenant, user="operator-1", groups=(OPERATORS,))
         period = period_of(self._options, self._engine.now(), month=month, since=since, until=until)
         count_every_run(self._deployment, tenant)
-        return Totals(self._deployment, operator, period).report(by, limit=MAX_TOTALS)
+        return Totals(self._deployment, _operator_of(tenant), period).report(by, limit=MAX_TOTALS)
 
     def procedures(self, tenant: str = CUSTOMER.tenant) -> list[ProcedureView]:
         """The tenant's procedures that need an operator, with what is left of each."""
-        operator = Caller(tenant=tenant, user="operator-1", groups=(OPERATORS,))
-        return procedure_views(self._deployment, operator, None, 10_000).items
+        return procedure_views(self._deployment, _operator_of(tenant), None, 10_000).items
 
     def _view(self, caller: Caller, run_id: str) -> RunView:
         self._engine.run_until_quiet()
@@ -419,3 +408,7 @@ class Sandbox:
 
 def _in_person(caller: Caller) -> Caller:
     return caller.but(client=None, toolbox=None)
+
+
+def _operator_of(tenant: str) -> Caller:
+    return Caller(tenant=tenant, user="operator-1", groups=(OPERATORS,))
