@@ -144,7 +144,7 @@ def standing_in(
         return any(person and each and set(each) <= set(person.groups) for each in groups)
 
     keys = [appointment_key(tenant, user) for user in people]
-    found = list(filter(counts, filter(None, map(store.read(keys).get, keys))))
+    found = list(filter(counts, store.existing(keys)))
     if any(groups):
         listings, since = [_of_tenant(tenant)], position(now)
         page = read_page(

@@ -41,7 +41,7 @@ def ending(
 def _withdrawals(deployment: RunServices, run: Run, by: Caller | None) -> list[Change]:
     keys = [approval_key(run.tenant, approval_id) for approval_id in run.approvals]
     changes: list[Change] = []
-    for approval in filter(None, map(deployment.store.read(keys).get, keys)):
+    for approval in deployment.store.existing(keys):
         if approval.status == "pending":
             now = deployment.now()
             withdrawn = approval.closed("withdrawn", now)

@@ -82,7 +82,7 @@ def _named(
     matches = []
     for kind, name in given.items():
         keys = [claim_name(tenant, operation, kind, name).key() for operation in operations]
-        found = filter(None, map(store.read(keys).get, keys))
+        found = store.existing(keys)
         matches.append({entry_key(each.claim.effect) for each in found if each.claim})
     entries = set.intersection(*matches)
     # Release 0.1.0 stored no names, so one of its keys is found only by reading every effect.

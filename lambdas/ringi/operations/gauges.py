@@ -48,7 +48,7 @@ def _of_tenant(deployment: CallServices, vault: Vault, tenant: str) -> Gauges:
         Approval, [approvals_in(tenant, "pending")], after=position(now), limit=SAMPLE, back=False
     )
     keys = [key for _, key in rows]
-    approvals = filter(None, map(store.read(keys).get, keys))
+    approvals = store.existing(keys)
     asked = [approval.created_at for approval in approvals if approval.status == "pending"]
 
     before = position(now - SEALED_WITHIN_SECONDS)

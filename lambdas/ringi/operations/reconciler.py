@@ -126,7 +126,7 @@ def _repair_run(deployment: GateServices, run: AgentRun) -> None:
                 deployment.commit([run.but(due_at=deployment.now() + LOOK_IN_SECONDS)])
         return
     keys = [approval_key(run.tenant, approval_id) for approval_id in run.approvals]
-    approvals = list(filter(None, map(deployment.store.read(keys).get, keys)))
+    approvals = deployment.store.existing(keys)
     # Waking a run that has no news would only use up its execution's history.
     statuses = {approval.status_at(deployment.now()) for approval in approvals}
     if statuses == {"pending"} and not is_about_to_expire(deployment, run):

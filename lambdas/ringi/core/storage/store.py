@@ -108,6 +108,10 @@ class Store(Protocol):
     def latest(self, blank: R) -> R:
         return self.read([blank.key()]).latest(blank)
 
+    def existing(self, keys: Sequence[Key[R]]) -> list[R]:
+        """The records that are stored under these keys, in the keys' order."""
+        return list(filter(None, map(self.read(keys).get, keys))) if keys else []
+
     def query(
         self, kind: type[R], partition: str, *, start: str = "", end: str = "", back: bool = False
     ) -> Iterator[R]:

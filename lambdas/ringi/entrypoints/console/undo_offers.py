@@ -28,7 +28,7 @@ def undo_offers(
 
     effects = filter(None, (EffectKey.parse(key) for key in set(keys) if key))
     wanted = [entry_key(effect).abridged() for effect in effects if has_an_undo(effect)]
-    entries = filter(None, map(deployment.store.read(wanted).get, wanted)) if wanted else ()
+    entries = deployment.store.existing(wanted)
     offers = {str(entry.effect): _offer(entry) for entry in entries if may_undo(reader, entry)}
     return {key: offer for key, offer in offers.items() if offer}
 

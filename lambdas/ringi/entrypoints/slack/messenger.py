@@ -89,7 +89,7 @@ class _Delivery:
         groups = filter(None, (*deciders.groups[:1], escalated))
         users = set(deciders.people).union(*map(pool.members_of, groups))
         keys = [appointment_key(self._approval.call.tenant, user) for user in users]
-        appointments = filter(None, map(self._deployment.store.read(keys).get, keys))
+        appointments = self._deployment.store.existing(keys)
         users |= {each.deputy for each in appointments}
         return {member_id for member_id, link in self._links.items() if link.user in users}
 

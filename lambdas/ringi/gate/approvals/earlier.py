@@ -53,7 +53,7 @@ def latest_about(store: Store, effect: EffectKey) -> list[Approval]:
     """The latest approvals that ask for this operation on this entity, or that count on it."""
     pointers = itertools.islice(store.query(Request, _list_of(effect), back=True), MOST_SEARCHED)
     keys = list(dict.fromkeys(approval_key(effect.tenant, each.approval_id) for each in pointers))
-    return list(filter(None, map(store.read(keys).get, keys)))
+    return store.existing(keys)
 
 
 def note_requests(store: Store, approvals: Iterable[Approval], until: float | None = None) -> None:

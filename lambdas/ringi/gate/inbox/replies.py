@@ -67,6 +67,6 @@ def _in_running_order(rows: list[Row]) -> list[Row]:
 def _waiting_beside(inbox: Inbox, approvals: list[Approval]) -> list[Approval]:
     """Every approval for which the runs of these now wait."""
     keys = dict.fromkeys(run_key(each.call.tenant, each.call.run_id) for each in approvals)
-    runs = filter(None, map(inbox.store.read(keys).get, keys))
+    runs = inbox.store.existing(keys)
     names = [approval_key(run.tenant, each).partition for run in runs for each in run.approvals]
     return list(filter(None, inbox.read(names)))

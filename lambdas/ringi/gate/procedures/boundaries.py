@@ -27,7 +27,7 @@ def begin(deployment: CallServices, run: Run, call: CallRecord, plan: Plan) -> N
     store, ref, now = deployment.store, call.ref, deployment.now()
     steps = read_steps(store, ref, len(call.step_tools))
     keys = [call_key(step.ref) for step in steps if not step.result]
-    totals = amounts.totals_of(deployment, filter(None, map(store.read(keys).get, keys)))
+    totals = amounts.totals_of(deployment, store.existing(keys))
 
     def refuse(refusal: Result) -> None:
         refusal = with_steps(refusal, [view_of(step) for step in steps])

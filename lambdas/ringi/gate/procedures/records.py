@@ -109,7 +109,7 @@ def step_key(procedure: CallRef, number: int) -> Key[StepRecord]:
 
 def read_steps(store: Store, procedure: CallRef, count: int) -> list[StepRecord]:
     keys = [step_key(procedure, number) for number in range(1, count + 1)]
-    return list(filter(None, map(store.read(keys).get, keys)))
+    return store.existing(keys)
 
 
 def step_refs(call: CallRecord) -> list[CallRef]:

@@ -9,7 +9,7 @@ from ringi.gate.runs.record import AnyRun, Run, run_key
 
 def read_runs(store: Store, kind: type[AnyRun], tenant: str, ids: Iterable[str]) -> list[AnyRun]:
     keys = [Key(kind, run_key(tenant, run_id).partition) for run_id in ids]
-    return list(filter(None, map(store.read(keys).get, keys))) if keys else []
+    return store.existing(keys)
 
 
 def read_ancestors(store: Store, run: AnyRun) -> list[AnyRun]:

@@ -28,7 +28,7 @@ def doubts_of(store: Store, runs: Sequence[AgentRun]) -> dict[str, list[str]]:
     listing = effects_in(runs[0].tenant, "in_doubt")
     rows = store.listed(Entry, [listing], after=first, limit=MOST_DOUBTS, back=False)
     keys = [key.abridged() for _, key in rows]
-    for entry in filter(None, map(store.read(keys).get, keys)):
+    for entry in store.existing(keys):
         if entry.state == "in_doubt" and entry.run_id in roots:
             doubts[roots[entry.run_id]].append(str(entry.effect))
     return doubts

@@ -25,7 +25,7 @@ def find_sessions(
         Session(tenant=caller.tenant, user=caller.user, agent=name, id=session_id).key()
         for name in ([agent] if agent else deployment.catalog.agents)
     ]
-    if not (sessions := list(filter(None, map(deployment.store.read(keys).get, keys)))):
+    if not (sessions := deployment.store.existing(keys)):
         raise NotFound("session")
     return sessions
 

@@ -39,7 +39,7 @@ def list_versions(
     first = min(int(cursor), latest) if cursor else latest
     numbers = range(first, max(0, first - limit), -1)
     keys = [PublishedVersion(tenant=caller.tenant, number=each).key() for each in numbers]
-    versions = list(filter(None, map(deployment.store.read(keys).get, keys)))
+    versions = deployment.store.existing(keys)
     return Page(versions, str(first - limit) if first > limit else None)
 
 
