@@ -25,7 +25,7 @@ from ringi.definitions.answer_tool import NAME
 from ringi.gate.runs.record import run_key
 from ringi_cli.evals.approvers import Approvers
 from ringi_cli.evals.cases import Case
-from ringi_cli.evals.playing import Player
+from ringi_cli.evals.player import Player
 from ringi_cli.local.model import call, reply, say
 from tests.harness.in_process import in_process
 

@@ -18,11 +18,12 @@ from ringi.loop.model.usage import Spend, Usage
 from ringi.operations import corrections, effects
 from ringi.operations.erasure.users import erase_user
 from ringi.operations.periods import period_of
-from ringi.operations.usage import counting, lines, reading, stream
+from ringi.operations.usage import counting, lines, stream
 from ringi.operations.usage.backfill import begin_backfills
-from ringi.operations.usage.catching_up import catch_up
 from ringi.operations.usage.records import Backfill
+from ringi.operations.usage.recounts import catch_up
 from ringi.operations.usage.stream import count_stream
+from ringi.operations.usage.totals import Totals
 from ringi.testing import call
 from ringi.testing.account import WIRING
 from ringi.wire.runs import UsageView
@@ -348,7 +349,7 @@ def test_the_runs_of_0_1_0_are_counted_after_the_upgrade(sandbox, on_dynamodb):
 
     def totals():
         period = period_of(deployment.options, deployment.now())
-        return reading.Totals(deployment, OPERATOR.but(tenant="acme"), period)
+        return Totals(deployment, OPERATOR.but(tenant="acme"), period)
 
     begin_backfills(deployment.store, WIRING.tables[Table.RUNS], float("inf"))
     assert (totals().complete, totals().total.runs) == (False, 0)
@@ -383,7 +384,7 @@ def test_rows_come_in_pages_and_too_many_are_refused(books, monkeypatch):
     books.count()
     rows = books.client._api.whole("/v1/usage", by="user", limit=1)["items"]
     assert [row["key"] for row in rows] == ["a", "b", "花子"]
-    monkeypatch.setattr(reading, "MAX_TOTALS", 2)
+    monkeypatch.setattr("ringi.operations.usage.totals.MAX_TOTALS", 2)
     assert "shorter period" in books.get("/v1/usage", by="user").json()["detail"]
 
 

@@ -32,7 +32,7 @@ def evaluate(
     from ringi.client import Client
     from ringi_cli.evals.approvers import Approvers
     from ringi_cli.evals.cases import read_cases
-    from ringi_cli.evals.playing import Player
+    from ringi_cli.evals.player import Player
     from ringi_cli.evals.results import summary_of
 
     cases = read_cases(file)

@@ -9,7 +9,7 @@ from ringi.core.errors import Refused, TryAgain
 from ringi.handlers.deployment import current
 from ringi.handlers.step_handler import deadline_of, step_handler
 from ringi.operations.reconciler import close_execution, reconcile
-from ringi.operations.usage.catching_up import catch_up
+from ringi.operations.usage.recounts import catch_up
 from ringi.wire.values import JsonObject
 
 SPARE_SECONDS = 10

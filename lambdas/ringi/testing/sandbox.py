@@ -40,8 +40,8 @@ from ringi.operations.policies.what_if import what_if
 from ringi.operations.reconciler import reconcile
 from ringi.operations.settings_checks import check_agents
 from ringi.operations.undos import request_undo
-from ringi.operations.usage.catching_up import count_every_run
-from ringi.operations.usage.reading import MAX_TOTALS, Totals
+from ringi.operations.usage.recounts import count_every_run
+from ringi.operations.usage.totals import MAX_TOTALS, Totals
 from ringi.testing.account import account
 from ringi.testing.engine import Engine
 from ringi.testing.memory_directory import MemoryDirectory

@@ -8,7 +8,7 @@ from aws_lambda_powertools.event_handler.openapi.params import Query
 from ringi.core.identity import require_operator
 from ringi.entrypoints.api.common import Cursor, asking
 from ringi.operations.periods import Period, period_of
-from ringi.operations.usage.reading import MAX_ROWS, Totals
+from ringi.operations.usage.totals import MAX_ROWS, Totals
 from ringi.wire.usage import Grouping, UsageReport
 
 router = Router()

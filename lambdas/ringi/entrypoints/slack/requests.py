@@ -7,9 +7,9 @@ from urllib.parse import parse_qsl
 
 from ringi.core.telemetry import log_error, logger
 from ringi.entrypoints.slack.clicks import Click, serve_click, tell_of_a_failure
-from ringi.entrypoints.slack.linking import serve_command
 from ringi.entrypoints.slack.messages import COMMENT, Button
 from ringi.entrypoints.slack.receiver import SignedRequest
+from ringi.entrypoints.slack.slash_command import serve_command
 from ringi.entrypoints.slack.web_api import Gone, Wait
 from ringi.entrypoints.slack.workspace import Workspace
 from ringi.operations.slack.links import Member

@@ -15,7 +15,7 @@ from ringi.loop.conversation.turns import History
 from ringi.wire.values import JsonObject
 
 if TYPE_CHECKING:
-    from ringi.loop.provenance.tracing import Tracer
+    from ringi.loop.provenance.tracer import Tracer
 
 
 class Sources:
@@ -42,7 +42,7 @@ class Sources:
     @cached_property
     def _tracer(self) -> "Tracer":
         # Imported here to keep it out of the model step's cold start.
-        from ringi.loop.provenance.tracing import Tracer
+        from ringi.loop.provenance.tracer import Tracer
         from ringi.loop.provenance.transcripts import read_passages
 
         passages = read_passages(self._deployment, self._run, self._history)

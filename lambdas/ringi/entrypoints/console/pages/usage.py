@@ -15,9 +15,9 @@ from ringi.entrypoints.console.visits import Visit, parsed, visit_of
 from ringi.operations.effect_report.files import CONTENT_TYPE, EFFECTS_IN_A_FILE, report_file
 from ringi.operations.effect_report.pages import places_in
 from ringi.operations.periods import Period, period_of
-from ringi.operations.usage.reading import Totals
 from ringi.operations.usage.records import Counts
 from ringi.operations.usage.rows import row_of
+from ringi.operations.usage.totals import Totals
 from ringi.wire.usage import Grouping
 
 router = Router()
