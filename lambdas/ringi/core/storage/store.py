@@ -3,7 +3,7 @@
 import functools
 import random
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import ClassVar, ParamSpec, Protocol, Self, TypeVar, cast
@@ -108,7 +108,7 @@ class Store(Protocol):
     def latest(self, blank: R) -> R:
         return self.read([blank.key()]).latest(blank)
 
-    def existing(self, keys: Sequence[Key[R]]) -> list[R]:
+    def existing(self, keys: Collection[Key[R]]) -> list[R]:
         """The records that are stored under these keys, in the keys' order."""
         return list(filter(None, map(self.read(keys).get, keys))) if keys else []
 
