@@ -37,7 +37,7 @@ _KEY = ec.generate_private_key(ec.SECP256R1())
 _COGNITO = SimpleNamespace(wiring=SimpleNamespace(url="http://127.0.0.1/console", client_id="test"))
 
 
-class _Kms:
+class LocalKms:
     def sign(self, Message, **_):
         return {"Signature": _KEY.sign(Message, ec.ECDSA(utils.Prehashed(hashes.SHA256())))}
 
@@ -105,7 +105,7 @@ class Books:
             s3.put_bucket_versioning(Bucket=name, VersioningConfiguration={"Status": "Enabled"})
             own = self.deployment.wiring.deployment_id
             wiring = SealWiring(deployment_id=own, bucket=name, key="key", sealer="sealer")
-            services = {"s3": s3, "kms": _Kms()}
+            services = {"s3": s3, "kms": LocalKms()}
             self._patch.setattr("ringi.operations.audit.vault.client", services.get)
             self._patch.setattr("ringi.operations.effect_report.pages.seal_wiring", lambda: wiring)
             self._patch.setattr("ringi.operations.audit.export.read_stored", self._read_stored)
