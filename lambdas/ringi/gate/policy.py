@@ -80,6 +80,11 @@ class Permit:
     def action(self) -> Literal["allow", "review"]:
         return "review" if self.required else "allow"
 
+    @property
+    def reason_codes(self) -> str | None:
+        """Why it needs a review, as the audit trail records that."""
+        return ",".join(each.code for each in self.required.reasons) if self.required else None
+
 
 @dataclass(frozen=True)
 class Denial:

@@ -123,8 +123,7 @@ class Draft:
             undone_first=self._undone,
         )
         self._undone = call.undone_by_now
-        required, now = permit.required, self._deployment.now()
-        reasons = ",".join(reason.code for reason in required.reasons) if required else None
+        now, reasons = self._deployment.now(), permit.reason_codes
         event = call.event("policy.decided", now, None, **ruling.detail, reason=reasons)
         self._changes += [call, event]
         self._changes += copies_in(ref, call.caller, undoing) if undoing and undoing.direct else []

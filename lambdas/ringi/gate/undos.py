@@ -36,7 +36,7 @@ from ringi.gate.services import CallServices
 from ringi.wire.callers import Caller
 from ringi.wire.values import JsonObject
 
-# An undo's entry falls due as soon as it is settled, so this only backs that up.
+# The reconciler sees an undo as soon as it is settled. This later look is only a safety net.
 _LOOK_AGAIN_SECONDS = 3600
 
 
@@ -224,7 +224,8 @@ def follow_undos(deployment: RunServices, reports: Iterable[Report]) -> None:
     for report in reports:
         effect = report.findings.effect if report.findings else None
         key = effect.undone_key if effect and effect.tenant == report.ref.tenant else None
-        # Once no tool declares the undo, only the reconciler may still have the right to mark.
+        # If no tool declares the undo any more, this function's role may be unable to write the
+        # original's entry. The reconciler marks it then.
         if key and deployment.catalog.undone_by(report.ref.tool):
             follow_undo(deployment, key)
 
@@ -235,11 +236,11 @@ def repair_undo(deployment: RunServices, entry: Entry) -> None:
         follow_undo(deployment, entry.effect)
     elif entry.settled and (original := entry.effect.undone_key):
         follow_undo(deployment, original)
-        _rest(deployment, entry)
+        _clear_due_time(deployment, entry)
 
 
 @retry_lost_races
-def _rest(deployment: CallServices, seen: Entry) -> None:
+def _clear_due_time(deployment: CallServices, seen: Entry) -> None:
     entry = deployment.store.latest(seen)
     if entry.settled and entry.claim == seen.claim and entry.due_at is not None:
         deployment.commit([entry.but(due_at=None)])

@@ -14,7 +14,7 @@ from ringi.definitions.agents import all_tools
 from ringi.gate.ledger import rules
 from ringi.gate.ledger.claim_names import NameKind, claim_name
 from ringi.gate.ledger.entities import key_form
-from ringi.gate.ledger.entry import Entry, State, effects_in, entry_key, head_of
+from ringi.gate.ledger.entry import EVERY_STATE, Entry, State, effects_in, entry_key, head_of
 from ringi.gate.ledger.keys import EffectKey
 from ringi.gate.ledger.known_operations import KnownOperations
 from ringi.gate.ledger.secret import read_secret
@@ -27,8 +27,6 @@ from ringi.operations.stated_results import operators_result
 from ringi.wire.callers import Caller
 from ringi.wire.values import Json
 
-# In the order that entries pass through them, so that one which settles mid-read is not missed.
-_EVERY_STATE: list[State] = ["pending", "accepted", "in_doubt", "done", "failed"]
 _WHO = {
     "tool": "its tool",
     "retry": "a retry",
@@ -51,7 +49,7 @@ def list_effects(
     reference: str | None = None,
 ) -> Page[Entry]:
     require_operator(caller)
-    states = [state] if state else _EVERY_STATE
+    states = [state] if state else EVERY_STATE
     named = _named(deployment, caller.tenant, idempotency_key, reference)
 
     def wanted(entry: Entry) -> bool:

@@ -18,6 +18,7 @@ from ringi.wire.values import JsonObject
 
 # `stopped` is the stage that was open when the approval ended without everyone's agreement.
 StageState = Literal["done", "open", "ahead", "stopped"]
+MAX_COMMENT_CHARACTERS = 2000
 
 
 class PauseNotice(BaseModel):

@@ -23,7 +23,7 @@ from ringi.gate.calls.tool_requests import GateServices
 from ringi.gate.limits.pauses import Pause
 from ringi.gate.published.diffs import diff_from
 from ringi.loop.conversation.requests import read_requests
-from ringi.wire.approvals import ApprovalView, EditPreview, PauseNotice
+from ringi.wire.approvals import MAX_COMMENT_CHARACTERS, ApprovalView, EditPreview, PauseNotice
 from ringi.wire.callers import Caller
 from ringi.wire.statuses import Choice
 from ringi.wire.values import JsonObject
@@ -38,7 +38,7 @@ class Decision(Body):
     # For an edit, and only for an edit: all of the new arguments.
     arguments: JsonObject | None = None
     # The requester and the model hear it.
-    comment: str | None = Field(None, max_length=2000)
+    comment: str | None = Field(None, max_length=MAX_COMMENT_CHARACTERS)
 
     @model_validator(mode="after")
     def _arguments_go_with_an_edit(self) -> Self:
@@ -117,7 +117,7 @@ def _view(
         original_arguments=approval.versions[0].arguments if approval.was_edited else None,
         key=approval.effect_key,
         preview=current.preview,
-        steps=current.preview.get("steps", []) if approval.is_procedure else [],
+        steps=approval.planned_steps,
         diff=_diff(deployment, approval),
         digest=approval.digest(),
         status=status,

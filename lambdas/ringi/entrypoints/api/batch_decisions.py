@@ -8,6 +8,7 @@ from ringi.entrypoints.api.problems import refusal_for
 from ringi.gate.approvals.record import Approval
 from ringi.gate.batch_decisions import Ballot, decide_each
 from ringi.gate.calls.tool_requests import GateServices
+from ringi.wire.approvals import MAX_COMMENT_CHARACTERS
 from ringi.wire.callers import Caller
 from ringi.wire.inbox import MAX_DECISIONS, BatchChoice, DecisionResult
 
@@ -18,7 +19,7 @@ class BatchDecision(Body):
     id: str = Field(min_length=1, max_length=64)
     digest: str = Field(max_length=128)
     decision: BatchChoice
-    comment: str | None = Field(None, max_length=2000)
+    comment: str | None = Field(None, max_length=MAX_COMMENT_CHARACTERS)
 
     def ballot(self) -> Ballot:
         return Ballot(

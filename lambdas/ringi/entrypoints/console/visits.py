@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import timedelta, timezone, tzinfo
+from datetime import tzinfo
 from functools import cached_property
 from typing import TypeVar, get_args
 from urllib.parse import parse_qsl, urlencode, urlsplit
@@ -14,6 +14,7 @@ from aws_lambda_powertools.event_handler.api_gateway import Router
 from aws_lambda_powertools.shared.cookies import Cookie, SameSite
 from pydantic import BaseModel, ValidationError
 
+from ringi.core.days import zone_of
 from ringi.core.errors import Invalid
 from ringi.core.validation import describe_in_both_languages
 from ringi.entrypoints.console.cognito import Cognito
@@ -142,7 +143,7 @@ class Visit:
         """The page's script reports the browser's. Without it, the deployment's is used."""
         with suppress(LookupError, ValueError, OSError):
             return ZoneInfo(self.cookies["zone"])
-        return timezone(timedelta(hours=self.deployment.options.utc_offset_hours))
+        return zone_of(self.deployment.options)
 
 
 def visit_of(router: Router) -> Visit:

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from ringi.core.errors import Refused
 from ringi.entrypoints.slack.blocks import prose
-from ringi.entrypoints.slack.messages import MAX_COMMENT, Ballot, Button, approval_url, notice
+from ringi.entrypoints.slack.messages import Ballot, Button, approval_url, notice
 from ringi.entrypoints.slack.web_api import SlackRefused, Wait
 from ringi.entrypoints.slack.words import Words
 from ringi.entrypoints.slack.workspace import Workspace
@@ -16,6 +16,7 @@ from ringi.gate.approvals.votes import require_own_vote
 from ringi.operations.slack.exclusions import kept_out_of_slack
 from ringi.operations.slack.links import Link, confirmed_links
 from ringi.operations.slack.updates import RunUpdate, request_update
+from ringi.wire.approvals import MAX_COMMENT_CHARACTERS
 from ringi.wire.values import Value
 
 # The audit trail records it with each vote.
@@ -65,7 +66,7 @@ def _vote(workspace: Workspace, click: Click, link: Link | None, t: Words) -> li
     # The button may be older than the policy.
     if kept_out_of_slack(deployment.catalog, approval.agent, approval.call.tool):
         return [t("problem.console_only")]
-    if len(click.comment or "") > MAX_COMMENT:
+    if len(click.comment or "") > MAX_COMMENT_CHARACTERS:
         return [t("problem.long_comment")]
     decided = decisions.decide(
         deployment,

@@ -13,12 +13,12 @@ from ringi.gate.approvals import votes
 from ringi.gate.approvals.progress import Vote
 from ringi.gate.approvals.record import Approval
 from ringi.gate.approvals.standings import Standing
+from ringi.wire.approvals import MAX_COMMENT_CHARACTERS
 from ringi.wire.text import Language
 from ringi.wire.values import JsonObject, Value
 
 Button = Literal["approve", "reject", "send_back"]
 COMMENT = "comment"
-MAX_COMMENT = 2000
 # Enough to follow a route. With these, the longest message stays within Slack's limit.
 VOTES_SHOWN, EXCERPT_BYTES = 4, 400
 _STYLES = {"approve": {"style": "primary"}, "reject": {"style": "danger"}}
@@ -126,7 +126,7 @@ class Presentation:
             "block_id": COMMENT,
             "optional": True,
             "label": blocks.plain(self.t("message.comment")),
-            "element": box | {"max_length": MAX_COMMENT},
+            "element": box | {"max_length": MAX_COMMENT_CHARACTERS},
         }
 
     def _button(self, choice: Button) -> JsonObject:

@@ -17,6 +17,9 @@ from ringi.wire.callers import Caller
 from ringi.wire.values import Json, JsonObject, Value
 
 State = Literal["pending", "done", "failed", "in_doubt", "accepted"]
+# In the order that an entry passes through them. Read the states' lists in this order, or you may
+# miss an entry that settles between two reads.
+EVERY_STATE: list[State] = ["pending", "accepted", "in_doubt", "done", "failed"]
 SettledBy = Literal["tool", "lookup", "retry", "operator", "service"]
 
 PATIENCE_SECONDS = 3600

@@ -20,6 +20,7 @@ from ringi.gate.procedures import amounts
 from ringi.gate.procedures.judging import Judge
 from ringi.gate.procedures.records import Plan, StepRecord, step_refs
 from ringi.gate.procedures.results import final_result, fitted, is_done, with_steps
+from ringi.gate.proposals import UNKNOWN_TOOL
 from ringi.gate.requirements import Requirement, combined
 from ringi.gate.routes import staffed
 from ringi.gate.rulings import Ruling
@@ -63,7 +64,7 @@ class Planning:
 
 
 def propose_steps(planning: Planning) -> list[CallRef]:
-    """Store a call for each step, and return those to check. None is, if the policy denies one."""
+    """Store a call for each step, and return them. If the policy denies any, store none."""
     deployment, call = planning.deployment, planning.call
     if not (permits := _permits(planning)):
         return []
@@ -115,10 +116,14 @@ def part_of(procedure: CallRecord, ref: CallRef, permit: Permit, place: StepOf) 
 
 
 def decided(part: CallRecord, procedure: CallRecord, permit: Permit, now: float) -> Change:
-    reasons = ",".join(r.code for r in permit.required.reasons) if permit.required else None
     detail = part.ruling.detail if part.ruling else {}
     return part.event(
-        "policy.decided", now, None, **detail, reason=reasons, procedure=procedure.ref.id
+        "policy.decided",
+        now,
+        None,
+        **detail,
+        reason=permit.reason_codes,
+        procedure=procedure.ref.id,
     )
 
 
@@ -129,7 +134,7 @@ def _tools_of(planning: Planning, step: ListedStep) -> StepTools:
 
 
 def _permits(planning: Planning) -> list[Permit]:
-    """The policy's decision on each step. If there are none, the procedure has its result."""
+    """The policy's permit for each step. An empty list means that this ended the procedure."""
     permits = []
     for number, step in enumerate(planning.listed, 1):
         judged = planning.judge(planning.judge.tool(step.tool), step.arguments)
@@ -202,7 +207,7 @@ def gather_checks(planning: Planning) -> None:
 
 
 def _folded_key(planning: Planning, step: StepRecord) -> str | None:
-    """The ledger would take two spellings of an entity for one, but only at the second's turn."""
+    """Finds two steps that spell one entity differently, before the first of them has run."""
     tool = planning.judge.tool(step.tool)
     if not (step.effect_key and tool and tool.effect):
         return None
@@ -303,7 +308,7 @@ def _refuse(
     call, views = planning.call, []
     for each, step in enumerate(planning.listed, 1):
         # The procedure's function wrote this name, so show it only if it is one of its tools.
-        tool = step.tool if planning.judge.tool(step.tool) else "(unknown)"
+        tool = step.tool if planning.judge.tool(step.tool) else UNKNOWN_TOOL
         view = StepView(number=each, tool=tool, outcome="not_run")
         if each == number:
             view = view.but(**refusal.model_dump(include={"outcome", "error", "message", "key"}))

@@ -13,7 +13,7 @@ from ringi.core.services import Services
 from ringi.core.storage.records import Key, position
 from ringi.core.storage.store import Store
 from ringi.gate.approvals.record import Approval, approval_key
-from ringi.gate.ledger.entry import Entry, State, effects_in
+from ringi.gate.ledger.entry import EVERY_STATE, Entry, effects_in
 from ringi.operations.audit.export import Exporter, Trail
 from ringi.operations.audit.seals import SEAL_FORMAT, Page, Scope, time_of
 from ringi.operations.audit.vault import Vault, seal_wiring
@@ -41,9 +41,7 @@ def places_in(
     after, until = max(cursor or "", position(period.begins_at)), position(period.ends_at)
     if after >= until:
         return []
-    # In the order that entries pass through them, so that one which settles mid-read is not missed.
-    states: list[State] = ["pending", "accepted", "in_doubt", "done", "failed"]
-    shelves = [effects_in(caller.tenant, each) for each in states]
+    shelves = [effects_in(caller.tenant, each) for each in EVERY_STATE]
     shelves.append(effects_in(caller.tenant, "questioned"))
     # An entry that moves meanwhile can be on two shelves, so ask for enough to fill the page.
     rows = deployment.store.listed(
