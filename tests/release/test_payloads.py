@@ -29,7 +29,9 @@ def test_todays_payloads_are_the_pinned_ones():
     assert record() == pinned("payloads.json")
 
 
-@pytest.mark.parametrize("file", ["payloads_0_1_0.json", "payloads.json"])
+@pytest.mark.parametrize(
+    "file", sorted(each.name for each in Path(__file__).parent.glob("payloads*.json"))
+)
 @pytest.mark.parametrize("kind", TYPES)
 def test_a_pinned_payload_parses_and_keeps_every_field(file, kind):
     adapter, payloads = TypeAdapter(TYPES[kind]), pinned(file)[kind]
