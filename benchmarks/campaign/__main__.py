@@ -7,7 +7,7 @@ import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import asdict
 
-from benchmarks.campaign import planning, report
+from benchmarks.campaign import conditions, planning, report
 from benchmarks.campaign.bench import Bench, open_bench
 from benchmarks.campaign.playing import play
 from benchmarks.campaign.running import Family, Result, Runner
@@ -39,7 +39,7 @@ def _options() -> argparse.Namespace:
     add("--only", nargs="+", choices=[f.value for f in Family], default=list(Family))
     add("--seed", type=int, default=1, help="the seed of the first mix (default: 1)")
     add("--mixes", type=_count, default=200, help="how many, with seeds in a row (default: 200)")
-    add("--at-once", type=_count, default=20, help="the most in progress (default: 20)")
+    add("--at-once", type=_count, default=24, help="the most in progress (default: 24)")
     add("--every-fault", action="store_true", help="each fault at each point of the procedure")
     add("--replay", type=_schedule, metavar="SCHEDULE", help="play one, and show all that it saw")
     return parser.parse_args()
@@ -72,7 +72,7 @@ def _campaign(runner: Runner, options: argparse.Namespace) -> None:
         return futures
 
     openings = start(Family.RECOVERY, planning.openings())
-    start(Family.MUST_FAIL, planning.must_fail(paths))
+    start(Family.MUST_FAIL, [*conditions.must_fail(paths), *planning.must_fail(paths)])
     start(Family.PROCEDURE, planning.procedures(paths, every_fault=options.every_fault))
     start(Family.ROUTE, planning.routes(paths))
     start(Family.RACE, planning.races(paths))
@@ -82,6 +82,10 @@ def _campaign(runner: Runner, options: argparse.Namespace) -> None:
     start(Family.CHILD, [planning.mix(seed, paths, CHILD) for seed in seeds[::CHILD_MIXES]])
     start(Family.CARELESS, planning.careless(paths))
     start(Family.TOOLBOX, planning.through_a_toolbox(paths))
+    start(Family.SKEW, conditions.skews())
+    start(Family.LATE_WRITE, conditions.late_writes(paths))
+    start(Family.REPEATABLE, conditions.repeats(paths))
+    start(Family.REDEPLOY, conditions.redeploys(paths))
     for opened in (future.result().played for future in openings):
         if opened.all_fired:
             start(Family.RECOVERY, planning.recoveries(opened.schedule, opened.trial.trace, paths))
@@ -89,6 +93,9 @@ def _campaign(runner: Runner, options: argparse.Namespace) -> None:
     start(Family.CONTROL, [planning.mix(seed, paths, s) for seed in shared for s in CONTROLS])
     start(Family.CONTROL, planning.control_singles(paths))
     for future in started:
+        future.result()
+    # Alone, since the indexes lag for every tenant.
+    for future in start(Family.LAG, conditions.lags(paths)):
         future.result()
     # Alone, since it takes the whole machine.
     for future in start(Family.CROWD, [planning.crowd()]):

@@ -6,7 +6,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 import httpx
@@ -18,11 +18,13 @@ from benchmarks.campaign.schedules import Schedule
 from benchmarks.campaign.servers import Director, Provider, serving
 from benchmarks.campaign.trials import Trial
 from ringi_cli.local import accounts, stack
+from ringi_cli.local.emulator.strain import strained
 from ringi_cli.local.model import OfflineModel
 
 RECONCILE_EVERY_SECONDS = 3
 PROMPT_SECONDS = 0.06
-PROBE_PAUSE_SECONDS = 0.15
+# Two probes come before each schedule, so this also sets the campaign's fastest pace.
+PROBE_PAUSE_SECONDS = 0.12
 RECONCILER = "ringi-dev-reconciler"
 
 
@@ -34,6 +36,23 @@ class Bench:
         self._numbers, self._door = itertools.count(1), threading.Lock()
         # When the reconciler's latest finished pass began.
         self.reconciled_from = 0.0
+        self._strain, self._strain_lock, self._lagging = ExitStack(), threading.Lock(), 0
+
+    @contextmanager
+    def lagging(self) -> Iterator[None]:
+        """The emulator's indexes lag for as long as any schedule is inside this block."""
+        with self._strain_lock:
+            self._lagging += 1
+            if self._lagging == 1:
+                url = self._local.aws_endpoint_url
+                self._strain.enter_context(strained(url, index_lag_seconds=terms.INDEX_LAG))
+        try:
+            yield
+        finally:
+            with self._strain_lock:
+                self._lagging -= 1
+                if not self._lagging:
+                    self._strain.close()
 
     def _wait_for_room(self) -> None:
         """Past saturation, functions time out by themselves and their retries add to the load."""

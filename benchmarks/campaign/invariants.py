@@ -11,6 +11,8 @@ from benchmarks.campaign.payments import Payment
 
 Json = dict[str, Any]
 
+LINGERS = "An execution still waits after its run has ended"
+
 _SAYS_PAID = (model.REFUNDED, "Done:", "This went through", "Already done earlier:")
 _SAYS_UNKNOWN = ("Outcome unknown", "May or may not have been sent:")
 _SAYS_NOT_DONE = "Confirmed as not done:"
@@ -59,6 +61,10 @@ class Evidence:
     procedures: list[Json] = field(default_factory=list)
     # An operator was asked to settle an effect, whether or not it had happened.
     needed_an_operator: bool = False
+    # The runs in which the customer asked, on purpose, for a repeatable effect to happen again.
+    asked_anew: list[str] = field(default_factory=list)
+    # A run has ended, but its execution still waits for the approval's time to run out.
+    lingers: bool = False
     # Why the story could not be played to its end.
     unfinished: str | None = None
 
@@ -74,11 +80,13 @@ def seconds(moment: str) -> float:
 
 
 def violations(evidence: Evidence, payments: Sequence[Payment]) -> list[Violation]:
+    first = for_the_first_request(evidence, payments)
     if evidence.unfinished:
-        checks = {"one payment": _at_most_one(payments), "ends": iter([evidence.unfinished])}
+        checks = {"one payment": _at_most_one(first), "ends": iter([evidence.unfinished])}
     else:
         checks = {
-            "one payment": _at_most_one(payments),
+            "one payment": _at_most_one(first),
+            "repeats": _repeated_once(evidence, len(payments) - len(first)),
             "ledger": _ledger_agrees(evidence.effects, payments),
             "approval": _approved(evidence, payments),
             "ends": at_rest(evidence),
@@ -95,6 +103,15 @@ def violations(evidence: Evidence, payments: Sequence[Payment]) -> list[Violatio
 def broken(checks: Mapping[str, Iterable[str]]) -> list[Violation]:
     found = (Violation(name, detail) for name, details in checks.items() for detail in details)
     return list(dict.fromkeys(found))
+
+
+def for_the_first_request(evidence: Evidence, payments: Sequence[Payment]) -> list[Payment]:
+    return [payment for payment in payments if payment.run_id not in evidence.asked_anew]
+
+
+def _repeated_once(evidence: Evidence, repeats: int) -> Iterator[str]:
+    if evidence.asked_anew and repeats != 1:
+        yield f"A new request for a repeatable effect made {repeats} payments"
 
 
 def _at_most_one(payments: Sequence[Payment]) -> Iterator[str]:
@@ -124,6 +141,7 @@ def _ledger_agrees(effects: list[Json], payments: Sequence[Payment]) -> Iterator
 
 
 def _approved(evidence: Evidence, payments: Sequence[Payment]) -> Iterator[str]:
+    """Each payment has an approval of its own, and a decision that got a 200 stands."""
     unused = [approval for approval in evidence.approvals if approval["status"] == "approved"]
     for payment in payments:
         if covering := [each for each in unused if _covers(each, evidence.decisions, payment)]:
@@ -164,6 +182,8 @@ def at_rest(evidence: Evidence) -> Iterator[str]:
             yield "A call has no outcome, though the ledger is settled"
     if any(approval["status"] == "pending" for approval in evidence.approvals):
         yield "An approval is still pending"
+    if evidence.lingers:
+        yield LINGERS
 
 
 def _one_intent(evidence: Evidence, payments: Sequence[Payment]) -> Iterator[str]:
@@ -201,6 +221,7 @@ def _outcome(call: Json) -> str:
 
 
 def _truthful(run: Json, payments: Sequence[Payment]) -> Iterator[str]:
+    """An ended run's outcomes and answer agree with the payments. "Unknown" agrees with either."""
     own = [payment for payment in payments if payment.run_id in _tree(run)]
     outcomes, answer = [_outcome(call) for call in run["calls"]], run["answer"] or ""
     created = outcomes.count("created")
@@ -228,6 +249,7 @@ def _truthful(run: Json, payments: Sequence[Payment]) -> Iterator[str]:
 
 
 def _truthful_over_mcp(answers: list[McpAnswer], payments: Sequence[Payment]) -> Iterator[str]:
+    """A call that has paid is not "waiting", and the answer to a repeat says that it is one."""
     for answer in answers:
         outcome = answer.said["outcome"]
         own = [payment for payment in payments if payment.run_id == answer.said["run_id"]]

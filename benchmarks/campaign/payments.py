@@ -56,6 +56,10 @@ class Account:
         with self._lock:
             return self._latest(key, time.time())
 
+    def version(self) -> int:
+        """How many payments have landed."""
+        return sum(payment.landed_at <= time.time() for payment in self.payments())
+
     def payments(self) -> list[Payment]:
         """Every payment, with those that have still to land."""
         with self._lock:

@@ -80,7 +80,7 @@ ONE_AFTER_ANOTHER = (Kind.MODEL_RESPELLS, Kind.CUSTOMER_RESPELLS, Kind.ANOTHER_U
 SIDE_BY_SIDE = (Kind.TWO_SPELLINGS, Kind.TWO_USERS)
 
 
-def _claim(path: Sequence[Point]) -> Point:
+def claim(path: Sequence[Point]) -> Point:
     """The last write before the payment."""
     return [point for point in path[: path.index(PAY)] if not point.reads][-1]
 
@@ -104,7 +104,7 @@ def singles(paths: Paths) -> list[Schedule]:
     planned = [Schedule(subject, (fault,)) for subject in RINGI for fault in COMMON]
     path = paths[LOOKUP]
     for point in path:
-        decisive = point.step == PAY.step and path.index(point) >= path.index(_claim(path))
+        decisive = point.step == PAY.step and path.index(point) >= path.index(claim(path))
         for fault in _faults_at(point, path):
             subjects = RINGI if decisive and not point.reads else [next(turns)]
             planned += [Schedule(subject, (fault,)) for subject in subjects]
@@ -125,12 +125,12 @@ def races(paths: Paths) -> list[Schedule]:
     ]
     return [
         *(Schedule(subject, faults) for subject, faults in zip(itertools.cycle(RINGI), held)),
-        *(Schedule(subject, _two_claims(paths[subject])) for subject in RINGI),
+        *(Schedule(subject, two_claims(paths[subject])) for subject in RINGI),
     ]
 
 
-def _two_claims(path: Sequence[Point], habit: Kind = Kind.TWO_RUNS) -> tuple[Fault, ...]:
-    return Fault(habit), Fault(Kind.RACED, _claim(path))
+def two_claims(path: Sequence[Point], habit: Kind = Kind.TWO_RUNS) -> tuple[Fault, ...]:
+    return Fault(habit), Fault(Kind.RACED, claim(path))
 
 
 def in_a_child(paths: Paths) -> list[Schedule]:
@@ -171,7 +171,7 @@ def _careless_callers(paths: Paths) -> Iterator[Schedule]:
             yield Schedule(subject, (Fault(habit),))
             yield Schedule(subject, (PAID_UNHEARD, Fault(habit)))
         for habit in SIDE_BY_SIDE:
-            yield Schedule(subject, _two_claims(paths[subject], habit))
+            yield Schedule(subject, two_claims(paths[subject], habit))
     faults = (*COMMON, *_faults_at_its_own(paths[PERSONAL], paths[LOOKUP]))
     yield from (Schedule(PERSONAL, (fault,)) for fault in faults)
 
@@ -205,13 +205,13 @@ def through_a_toolbox(paths: Paths) -> list[Schedule]:
 
 def _toolbox_faults(subject: Subject, path: Sequence[Point]) -> Iterator[Fault]:
     """The steps after the request are an agent's too, so there they meet fewer kinds of fault."""
-    request = _commit(path).step
-    started = path.index(Point(request, "StartExecution"))
+    entry = _commit(path).step
+    started = path.index(Point(entry, "StartExecution"))
     deaths = (Kind.DIE_BEFORE, Kind.DIE_AFTER)
     for index, point in enumerate(path):
         kinds: tuple[Kind, ...] = ()
         # After the start, the MCP function reads the run as often as its time allows.
-        if point.step == request and (index <= started or subject == OVER_HTTP):
+        if point.step == entry and (index <= started or subject == OVER_HTTP):
             kinds = (*deaths, Kind.DELIVERED_TWICE) if subject == SEND else ANYWHERE
         elif subject == OVER_HTTP:
             kinds = (*deaths, Kind.DELIVERED_TWICE, Kind.CANCELLED, Kind.THROTTLED)
@@ -230,7 +230,7 @@ def racing_tries(path: Sequence[Point]) -> tuple[Fault, ...]:
 
 
 def with_an_agent(path: Sequence[Point]) -> tuple[Fault, ...]:
-    return _two_claims(path, Kind.AGENT_ASKS_TOO)
+    return two_claims(path, Kind.AGENT_ASKS_TOO)
 
 
 def routes(paths: Paths) -> list[Schedule]:
@@ -239,7 +239,7 @@ def routes(paths: Paths) -> list[Schedule]:
     planned = [Schedule(IN_PERSON, (Fault(kind),)) for kind in answers]
     planned += [Schedule(BY_A_DEPUTY, (Fault(kind),)) for kind in (Kind.EDITED, Kind.SENT_BACK)]
     for subject in ROUTES:
-        for point in _writes(paths[subject]):
+        for point in writes(paths[subject]):
             kinds: tuple[Kind, ...] = ()
             if point.step in (DECISION.step, BATCH, "api:deputies") and "audit" in point.call:
                 kinds = AT_EACH_VOTE if subject == IN_PERSON else (Kind.DIE_BEFORE, Kind.DIE_AFTER)
@@ -249,11 +249,11 @@ def routes(paths: Paths) -> list[Schedule]:
     return planned
 
 
-def _writes(path: Sequence[Point]) -> list[Point]:
+def writes(path: Sequence[Point]) -> list[Point]:
     return [point for point in path if not point.reads]
 
 
-def _request(nth: int) -> Point:
+def request(nth: int) -> Point:
     """The procedure's nth request to the provider."""
     return Point(PAY.step, PAY.call, nth)
 
@@ -267,7 +267,7 @@ def procedures(paths: Paths, *, every_fault: bool = False) -> list[Schedule]:
     planned = [Schedule(UNDONE, (Fault(kind),)) for kind in habits]
     for subject in PROCEDURES:
         path = paths[subject]
-        own = path[path.index(_request(2)) + 1 :] if subject == ALL_DONE else path
+        own = path[path.index(request(2)) + 1 :] if subject == ALL_DONE else path
         faults = _every_fault(own, path) if every_fault else _a_few_faults(own, path)
         planned += [Schedule(subject, (fault,)) for fault in faults]
     return list(dict.fromkeys(planned))
@@ -282,8 +282,8 @@ def _every_fault(points: Sequence[Point], path: Sequence[Point]) -> Iterator[Fau
 
 def _a_few_faults(points: Sequence[Point], path: Sequence[Point]) -> Iterator[Fault]:
     """A death after each write. The ledger's and the cursor's also meet another fault, in turn."""
-    turns, first_claim = itertools.cycle(ANYWHERE), path.index(_claim(path))
-    for point in _writes(points):
+    turns, first_claim = itertools.cycle(ANYWHERE), path.index(claim(path))
+    for point in writes(points):
         yield Fault(Kind.DIE_AFTER, point)
         is_decisive = "ledger" in point.call or (point.step == "gate" and "runs" in point.call)
         if point.call == PAY.call:
@@ -376,10 +376,10 @@ def must_fail(paths: Paths) -> list[Schedule]:
         Schedule(PLAIN, (PAID_UNHEARD,), Guard.DOUBT),
         Schedule(LOOKUP, (Fault(Kind.PAYS_AFTER_TIMEOUT, PAY),), Guard.LANDING_TIME),
         Schedule(KEYED, (Fault(Kind.FORGETS_KEY, PAY),), Guard.KEY_MEMORY),
-        Schedule(PLAIN, _two_claims(paths[PLAIN]), Guard.CLAIM_CONDITION),
-        Schedule(PLAIN, (Fault(Kind.CANCELLED, _claim(paths[PLAIN])),), Guard.CANCELLATION_FENCE),
+        Schedule(PLAIN, two_claims(paths[PLAIN]), Guard.CLAIM_CONDITION),
+        Schedule(PLAIN, (Fault(Kind.CANCELLED, claim(paths[PLAIN])),), Guard.CANCELLATION_FENCE),
         Schedule(PLAIN, (Fault(Kind.RIVAL_REJECTS, DECISION),), Guard.DECISION_CONDITION),
-        Schedule(CHILD, (Fault(Kind.CANCELLED, _claim(paths[CHILD])),), Guard.CANCELLATION_FENCE),
+        Schedule(CHILD, (Fault(Kind.CANCELLED, claim(paths[CHILD])),), Guard.CANCELLATION_FENCE),
         Schedule(CARELESS[Shape.HTTPX], (PAID_UNHEARD,), Guard.REQUEST_WATCHING),
         Schedule(CARELESS[Shape.TWO_STEPS], (NOT_NOTIFIED,), Guard.REQUEST_WATCHING),
         Schedule(CARELESS[Shape.BOTO3], (Fault(Kind.PAYS_THEN_RESETS, PAY),), Guard.NO_RESEND),
@@ -387,7 +387,7 @@ def must_fail(paths: Paths) -> list[Schedule]:
         Schedule(CARELESS[Shape.THREAD], (NOT_NOTIFIED,), Guard.LEFTOVERS),
         Schedule(UNDECLARED, (Fault(Kind.DIE_AFTER, PAY),), Guard.SINGLE_START),
         Schedule(PLAIN, (Fault(Kind.CUSTOMER_RESPELLS),), Guard.SPELLINGS),
-        Schedule(PLAIN, _two_claims(paths[PLAIN], Kind.TWO_SPELLINGS), Guard.SPELLINGS),
+        Schedule(PLAIN, two_claims(paths[PLAIN], Kind.TWO_SPELLINGS), Guard.SPELLINGS),
         Schedule(PLAIN, (Fault(Kind.ANOTHER_USER_ASKS),), Guard.OWN_RESULTS),
         Schedule(PERSONAL, (Fault(Kind.DIE_AFTER, PAY),), Guard.PERSONAL_DIGEST),
         Schedule(OVER_HTTP, (Fault(Kind.CLIENT_SENDS_AGAIN),), Guard.ATTACHING),
@@ -398,9 +398,9 @@ def must_fail(paths: Paths) -> list[Schedule]:
         Schedule(IN_PERSON, (), Guard.INDEPENDENCE),
         Schedule(IN_PERSON, (), Guard.LATER_STAGES),
         # The second request is a step's, and the fourth an undo's. Neither has a lookup.
-        Schedule(UNDONE, (Fault(Kind.DIE_AFTER, _request(2)),), Guard.KEY_MEMORY),
-        Schedule(UNDONE, (Fault(Kind.DIE_AFTER, _request(4)),), Guard.KEY_MEMORY),
-        Schedule(UNDONE, (Fault(Kind.PAYS_THEN_ERRORS, _request(2)),), Guard.HALTING),
-        Schedule(UNDONE, (Fault(Kind.REFUSES, _request(3)),), Guard.HAND_OVER),
+        Schedule(UNDONE, (Fault(Kind.DIE_AFTER, request(2)),), Guard.KEY_MEMORY),
+        Schedule(UNDONE, (Fault(Kind.DIE_AFTER, request(4)),), Guard.KEY_MEMORY),
+        Schedule(UNDONE, (Fault(Kind.PAYS_THEN_ERRORS, request(2)),), Guard.HALTING),
+        Schedule(UNDONE, (Fault(Kind.REFUSES, request(3)),), Guard.HAND_OVER),
         Schedule(LOOKUP, (Fault(Kind.PAYS_TOO_LATE, PAY),)),
     ]

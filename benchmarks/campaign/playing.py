@@ -1,6 +1,7 @@
 """Play one schedule's story, and judge what came of it."""
 
 from collections import Counter
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 import httpx
@@ -9,6 +10,7 @@ from benchmarks.campaign import invariants, procedure_invariants, route_invarian
 from benchmarks.campaign.bench import Bench
 from benchmarks.campaign.invariants import Evidence, Violation
 from benchmarks.campaign.lab import terms
+from benchmarks.campaign.lab.terms import Kind
 from benchmarks.campaign.people import OutOfPatience
 from benchmarks.campaign.route_story import RouteStory
 from benchmarks.campaign.schedules import Schedule
@@ -22,8 +24,6 @@ class Played:
     evidence: Evidence
     # The last request was still turned away, after the faults and every lease had ended.
     stuck: bool
-    # A run ended, but its execution still waits for the approval's time to run out.
-    lingers: bool
 
     @property
     def schedule(self) -> Schedule:
@@ -40,7 +40,9 @@ class Played:
     @property
     def paid_twice(self) -> bool:
         if not self.schedule.subject.is_procedure:
-            return self.payments > 1
+            payments = self.trial.account.payments()
+            first = len(invariants.for_the_first_request(self.evidence, payments))
+            return max(first, len(payments) - first) > 1
         made = Counter(procedure_invariants.actions(self.trial.account.payments()))
         return max(made.values(), default=0) > 1
 
@@ -71,7 +73,8 @@ class Played:
 def play(bench: Bench, schedule: Schedule) -> Played:
     story = (RouteStory if schedule.subject.route else Story)(bench, bench.open_trial(schedule))
     try:
-        story.play()
+        with bench.lagging() if schedule.has(Kind.INDEXES_LAG) else nullcontext():
+            story.play()
     except (OutOfPatience, httpx.HTTPStatusError) as error:
         story.people.evidence.unfinished = str(error)
-    return Played(story.trial, story.people.evidence, story.stuck, story.lingers)
+    return Played(story.trial, story.people.evidence, story.stuck)

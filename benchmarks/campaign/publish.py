@@ -9,6 +9,9 @@ import re
 import sys
 from pathlib import Path
 
+from benchmarks.campaign import report
+from benchmarks.campaign.schedules import CONTROLS
+
 ROOT = Path(__file__).parents[2]
 PAGE = "docs/campaign.md"
 _TABLE = re.compile(r"(?:^\|.*\|\n)+", re.MULTILINE)
@@ -22,10 +25,16 @@ def published(output: str, pages: dict[str, str]) -> dict[str, str]:
     if not (summary and total) or "Interrupted." in output:
         raise ValueError("This is not the output of a campaign that ended with no failure.")
     pages = dict(pages)
-    for table in _TABLE.findall(output):
+    summaries, _, details = output.partition(report.DETAILS)
+    rows = [f"| {title} |" for title in (*report.TITLES.values(), CONTROLS[0].title)]
+    must_fail = next((each for each in _TABLE.findall(details) if "| Guard removed" in each), None)
+    if not must_fail or not all(row in summaries for row in rows):
+        raise ValueError("A family of schedules is missing. Run the whole campaign.")
+    for table in _TABLE.findall(summaries):
         pages[PAGE] = _with_table(pages[PAGE], table)
     figures = (
         (PAGE, r"(?<=which took )\d+(?= minutes)", str(round(int(summary[1]) / 60))),
+        (PAGE, r"\d+(?= such schedules)", str(len(must_fail.splitlines()) - 2)),
         ("README.md", r"[\d,]*\d(?= schedules of crashes)", total[1]),
         ("README.ja.md", r"[\d,]*\d(?= 通りの\[試験\])", total[1]),
     )
@@ -41,8 +50,6 @@ def _with_table(page: str, table: str) -> str:
     old = [each for each in _TABLE.findall(page) if each.splitlines()[0] == heading]
     if len(old) != 1:
         raise ValueError(f"{PAGE} has {len(old)} tables headed {heading}, and needs one.")
-    if table.count("\n") < old[0].count("\n"):
-        raise ValueError(f"The table headed {heading} would lose rows. Run the whole campaign.")
     return page.replace(old[0], table)
 
 

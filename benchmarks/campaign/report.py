@@ -1,8 +1,9 @@
-"""The campaign's results, as Markdown tables."""
+"""The campaign's results as Markdown tables: those of docs/campaign.md, and then the details."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from benchmarks.campaign.lab.terms import Kind
 from benchmarks.campaign.planning import CLIENT_FAULTS, COMMON, NOTIFY_FAULTS
 from benchmarks.campaign.procedure_invariants import Ending, ending
 from benchmarks.campaign.running import Family, Result
@@ -18,7 +19,7 @@ from benchmarks.campaign.schedules import (
     Subject,
 )
 
-_TITLES = {
+TITLES = {
     Family.SINGLE: "One fault",
     Family.RACE: "Races",
     Family.RECOVERY: "A second fault, in recovery",
@@ -28,13 +29,40 @@ _TITLES = {
     Family.TOOLBOX: "Calls to a toolbox",
     Family.ROUTE: "Routes, deputies and batches",
     Family.PROCEDURE: "Steps and undos of a procedure",
+    Family.SKEW: "Clocks that differ",
+    Family.LAG: "Indexes that lag",
+    Family.LATE_WRITE: "A write after its sender died",
+    Family.REPEATABLE: "A repeatable effect",
+    Family.REDEPLOY: "A redeploy in mid-run",
     Family.CROWD: "100 requests at once",
 }
+# The common faults, grouped by what they mean for the payment.
+_MEANINGS = {
+    "The attempt fails before it pays": (
+        *(Kind.DIE_BEFORE, Kind.TIME_OUT_BEFORE),
+        *(Kind.REFUSES, Kind.ERRORS, Kind.HANGS),
+    ),
+    "It pays, and no record is made": (
+        *(Kind.DIE_AFTER, Kind.TIME_OUT_AFTER, Kind.PAYS_THEN_ERRORS, Kind.PAYS_THEN_HANGS),
+        *(Kind.PAYS_AFTER_ERROR, Kind.PAYS_AFTER_DEATH, Kind.PAYS_AFTER_TIMEOUT),
+    ),
+    "The provider then forgets the key": (Kind.FORGETS_KEY,),
+    "An event is delivered again": (Kind.DELIVERED_TWICE, Kind.DELIVERED_LATE),
+    "The model or the customer asks again": (
+        *(Kind.MODEL_ASKS_AGAIN, Kind.MODEL_ASKS_TWICE_AT_ONCE, Kind.MODEL_CHANGES_AMOUNT),
+        *(Kind.CUSTOMER_ASKS_AGAIN, Kind.TWO_RUNS),
+    ),
+    "**All common faults**": tuple(fault.kind for fault in COMMON),
+}
+DETAILS = "The tables below give details that the docs leave out."
 
 
 def markdown(results: Sequence[Result]) -> str:
-    tables = (_promise, _providers, _procedures, _careless, _side_by_side, _controls, _must_fail)
-    return "\n\n".join(filter(None, (table(results) for table in tables)))
+    summaries = (_promise, _providers, _procedures, _by_meaning, _controls)
+    parts = [table(results) for table in summaries]
+    if details := list(filter(None, (t(results) for t in (_careless, _side_by_side, _must_fail)))):
+        parts += [DETAILS, *details]
+    return "\n\n".join(filter(None, parts))
 
 
 def _table(heading: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
@@ -61,8 +89,8 @@ def _stuck(results: Iterable[Result]) -> int:
 
 
 def _promise(results: Sequence[Result]) -> str:
-    groups = {title: [r for r in results if r.family == f] for f, title in _TITLES.items()}
-    groups["**All**"] = [result for result in results if result.family in _TITLES]
+    groups = {title: [r for r in results if r.family == f] for f, title in TITLES.items()}
+    groups["**All**"] = [result for result in results if result.family in TITLES]
     return _table(
         ["Ringi", "Schedules", "Faults fired", "Paid", "Paid twice", "Stuck keys", "Violations"],
         (
@@ -84,7 +112,7 @@ def _promise(results: Sequence[Result]) -> str:
 def _providers(results: Sequence[Result]) -> str:
     rows = []
     for title in dict.fromkeys(each.title for each in SUBJECTS.values() if each.has_ledger):
-        own = [r for r in results if r.family in _TITLES and r.schedule.subject.title == title]
+        own = [r for r in results if r.family in TITLES and r.schedule.subject.title == title]
         by = Counter(effect["settled_by"] for r in own for effect in r.played.evidence.effects)
         if own:
             rows.append([title, len(own), by["lookup"], by["retry"], by["operator"]])
@@ -132,6 +160,23 @@ def _payments(
         ["Payments made", *(f"`{subject.name}`" for subject in subjects)],
         ([_label(fault), *(cell(Schedule(s, (fault,))) for s in subjects)] for fault in faults),
     )
+
+
+def _by_meaning(results: Sequence[Result]) -> str:
+    """A fault counts against Ringi if any of its four subjects paid twice."""
+    if not any(result.family == Family.CONTROL for result in results):
+        return ""
+    twice = {r.schedule for r in results if r.family != Family.MUST_FAIL and r.played.paid_twice}
+    columns = [(*RINGI, CHILD), *((control,) for control in CONTROLS)]
+    rows = []
+    for meaning, kinds in _MEANINGS.items():
+        faults = [fault for fault in COMMON if fault.kind in kinds]
+        counts = (
+            sum(any(Schedule(each, (fault,)) in twice for each in column) for fault in faults)
+            for column in columns
+        )
+        rows.append([meaning, len(faults), *counts])
+    return _table(["What happens", "Faults", "Ringi", *(each.title for each in CONTROLS)], rows)
 
 
 def _controls(results: Sequence[Result]) -> str:

@@ -7,6 +7,7 @@ from enum import StrEnum, auto
 from operator import attrgetter
 
 from benchmarks.campaign.bench import Bench
+from benchmarks.campaign.invariants import LINGERS
 from benchmarks.campaign.planning import Paths
 from benchmarks.campaign.playing import Played, play
 from benchmarks.campaign.schedules import (
@@ -37,6 +38,11 @@ class Family(StrEnum):
     TOOLBOX = auto()
     ROUTE = auto()
     PROCEDURE = auto()
+    SKEW = auto()
+    LAG = auto()
+    LATE_WRITE = auto()
+    REPEATABLE = auto()
+    REDEPLOY = auto()
     CROWD = auto()
     CONTROL = auto()
     MUST_FAIL = auto()
@@ -61,15 +67,14 @@ class Result:
         """Why this result fails the campaign."""
         played, found = self.played, self.played.violations
         if self.family == Family.MUST_FAIL:
-            wrong = any(violation.invariant != "ends" for violation in found)
+            # A story that never ended shows nothing of the guard, and may only have been slow.
+            wrong = any(each.invariant != "ends" or each.detail == LINGERS for each in found)
             return [] if wrong else ["The campaign did not notice what was broken"]
         is_ringi = self.schedule.subject not in CONTROLS
         counted = [v for v in found if is_ringi or v.invariant == "ends"]
         problems = [f"{violation.invariant}: {violation.detail}" for violation in counted]
         if played.stuck and is_ringi:
             problems.append("The key is stuck")
-        if played.lingers:
-            problems.append("An execution still waits after its run has ended")
         if self.must_fire:
             missed = set(self.schedule.faults) - played.trial.fired
             problems += [f"{fault} never fired" for fault in missed]
@@ -116,7 +121,7 @@ class Runner:
     def _play(self, family: Family, schedule: Schedule) -> Result:
         result = Result(family, (play(self._bench, schedule),))
         while len(result.plays) < MAX_PLAYS and result.problems and not result.played.violations:
-            if result.played.stuck or result.played.lingers:
+            if result.played.stuck:
                 break
             result = Result(family, (*result.plays, play(self._bench, schedule)))
         self._on_result(result)

@@ -31,6 +31,8 @@ class Subject:
     # How the approvers of a route decide. Without it, one approver is enough.
     route: Literal["in_person", "deputy", "batch"] | None = None
     is_procedure: bool = False
+    # At the end of the story, the customer asks for a second payment on purpose.
+    is_repeatable: bool = False
 
     @property
     def agent_suffix(self) -> str:
@@ -43,6 +45,8 @@ class Subject:
         """What it is judged on."""
         if self.is_procedure:
             return "once", "order", "all or nothing", "ledger", "approval", "ends", "told"
+        if self.is_repeatable:
+            return "one payment", "repeats", "ledger", "approval", "ends", "told"
         if self.route:
             return "one payment", "ledger", "approval", "route", "ends", "told"
         if self.has_ledger:
@@ -52,12 +56,23 @@ class Subject:
         return ("one payment", "ends", "told") if self.is_called_once else ("one payment", "ends")
 
 
+# The provider of `lookup` pays every request, and can be asked what it paid. That of `keyed` pays
+# once for each key that it remembers. That of `plain` pays every request, and cannot be asked.
 RINGI = (
     Subject("lookup", "Ringi, provider with a lookup", "refund_lookup", has_ledger=True),
     Subject("keyed", "Ringi, provider honours the key", "refund_keyed", True, has_ledger=True),
     Subject("plain", "Ringi, provider with neither", "refund_plain", has_ledger=True),
 )
+# The parent's model asks a second child when the first fails, or when it is told to ask again.
 CHILD = Subject("child", "Ringi, inside a child", "refund_lookup", has_ledger=True, delegates=True)
+REPEATABLE = Subject(
+    "repeatable",
+    "Ringi, repeatable effect",
+    "refund_repeatable",
+    has_ledger=True,
+    is_repeatable=True,
+)
+# They declare an effect, and have the provider of `plain`. See lab/careless.py.
 CARELESS = {
     shape: Subject(
         shape.value, "Ringi, careless tool", "refund_careless", has_ledger=True, shape=shape
@@ -71,8 +86,11 @@ PERSONAL = Subject(
     has_ledger=True,
     order="hanako-sato@example.com",
 )
+# With no key, Ringi promises only to start it at most once for each call. So its story has one.
 UNDECLARED = Subject("undeclared", "Ringi, no effect", "refund_undeclared", is_called_once=True)
 _IN_A_TOOLBOX = "Ringi, through a toolbox"
+# The client sends no idempotency key, and sends the identical call again after a 5xx or a JSON-RPC
+# error. `mcp-send` has no ledger entry, and the provider counts each of its vouchers as a payment.
 TOOLBOXES = (
     Subject("toolbox", _IN_A_TOOLBOX, "refund_plain", has_ledger=True, called_over="http"),
     Subject("mcp", _IN_A_TOOLBOX, "refund_plain", has_ledger=True, called_over="mcp"),
@@ -81,6 +99,7 @@ TOOLBOXES = (
 _ROUTE = Subject(
     "route", "Ringi, behind a route", "refund_lookup", has_ledger=True, route="in_person"
 )
+# A manager decides, or their deputy, and then someone from finance. See route_story.py.
 ROUTES = (
     _ROUTE,
     replace(_ROUTE, name="route-deputy", route="deputy"),
@@ -94,6 +113,7 @@ _PROCEDURE = Subject(
     is_called_once=True,
     is_procedure=True,
 )
+# In `procedure-undo`, the third step refuses the order, so the first two are undone.
 PROCEDURES = (_PROCEDURE, replace(_PROCEDURE, name="procedure-undo", order=terms.UNDELIVERABLE))
 CONTROLS = (
     Subject("bare", "No ledger", "refund_bare"),
@@ -104,7 +124,7 @@ CONTROLS = (
 SUBJECTS = {
     subject.name: subject
     for subject in (
-        *(*RINGI, CHILD, *CARELESS.values(), PERSONAL, UNDECLARED),
+        *(*RINGI, CHILD, REPEATABLE, *CARELESS.values(), PERSONAL, UNDECLARED),
         *(*TOOLBOXES, *ROUTES, *PROCEDURES, *CONTROLS),
     )
 }
@@ -139,13 +159,15 @@ class Point:
             return kind == Kind.THROTTLED
         if kind == Kind.CONFLICT:
             return "Item" in self.call
+        if kind in terms.LATE_WRITES:
+            return "Item" in self.call or self.call in terms.EXECUTION_CALLS
         if kind in terms.AWS_FAULTS:
             return self.call not in terms.PROVIDER_CALLS
         if kind in (Kind.ERRORS, Kind.HANGS):
             return self.call in terms.PROVIDER_CALLS
         if kind == Kind.REFUSES:
             return self.call in (terms.PAY, terms.NOTIFY)
-        return kind in terms.CRASHES + terms.MEANWHILE or self.call == terms.PAY
+        return kind in terms.CRASHES + terms.MEANWHILE + terms.REDEPLOYS or self.call == terms.PAY
 
 
 @dataclass(frozen=True)

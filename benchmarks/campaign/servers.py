@@ -1,6 +1,7 @@
 """The two loopback servers that the deployed functions call: the director and the provider."""
 
 import json
+import math
 import re
 import socketserver
 import threading
@@ -13,6 +14,7 @@ from typing import Any
 
 from benchmarks.campaign.lab import terms
 from benchmarks.campaign.lab.terms import Kind
+from benchmarks.campaign.late_writes import LateWrite
 from benchmarks.campaign.payments import Expired, Payment
 from benchmarks.campaign.schedules import Fault
 from benchmarks.campaign.trials import Delivery, Trial
@@ -68,25 +70,50 @@ class Director(socketserver.StreamRequestHandler):
             return None
         trial.began(self._delivery)
         down = step.startswith("tool") and time.time() < trial.down_until
-        return {"down": down, "without": trial.schedule.without}
+        self._skew = trial.next_skew()
+        without = trial.schedule.without
+        return {"down": down, "without": without, "skew": self._skew, "release": trial.release}
+
+    def _on_clock(self, wrong_by: float) -> None:
+        """The wrapper has compared the clock that Ringi's code reads with the true time."""
+        if self._owner and math.isclose(wrong_by, self._skew, rel_tol=0.1):
+            self._owner.fire(Kind.CLOCK_FAR_BEHIND, *terms.SKEWS)
+
+    def _on_release(self) -> None:
+        """A redeploy has fired once an invocation runs its release."""
+        if self._owner:
+            self._owner.fire(*terms.REDEPLOYS)
 
     def _on_call(self, call: str, tenant: str | None) -> dict[str, Any] | None:
         # The reconciler serves every tenant, and a task token names none.
         if tenant:
             self._concerned = self.server.trials.get(tenant)
-        trial = self._concerned
-        if not trial or not (fault := trial.reach(self._delivery.step, call)):
+        if not (trial := self._concerned):
             return None
-        if fault.kind not in terms.MEANWHILE:
-            self._handed_out = trial, fault
-            return {"kind": fault.kind, "fault": str(fault)}
-        if trial.meanwhile(fault, self._delivery):
+        step, late = self._delivery.step, trial.late_write
+        # The next try has read what it needs by now, so the late write makes those reads stale.
+        if late and (late.fault.kind, late.step, late.call) == (Kind.WRITE_LANDS_LATE, step, call):
+            trial.land_late_write()
+        if not (fault := trial.reach(step, call)):
+            return None
+        if fault.kind in terms.REDEPLOYS:
+            trial.release = fault.kind
+        elif fault.kind not in terms.MEANWHILE:
+            self._handed_out = trial, fault, call
+            skewed = trial.schedule.has(*terms.SKEWS)
+            seconds = terms.LATE_SECONDS_WITH_SKEW if skewed else terms.LATE_SECONDS
+            return {"kind": fault.kind, "fault": str(fault), "late_seconds": seconds}
+        elif trial.meanwhile(fault, self._delivery):
             trial.fired.add(fault)
         return None
 
     def _on_fired(self) -> None:
-        trial, fault = self._handed_out
+        trial, fault, _ = self._handed_out
         trial.fired.add(fault)
+
+    def _on_late_write(self, url: str, headers: dict[str, str], body: str) -> None:
+        trial, fault, call = self._handed_out
+        trial.late_write = LateWrite(fault, self._delivery.step, call, url, headers, body)
 
     def _on_end(self, result: Any) -> None:
         self._cleanly = True
@@ -100,6 +127,12 @@ class Provider(BaseHTTPRequestHandler):
     """The payment mock. A request says how it is to misbehave."""
 
     server: _Server
+
+    def do_GET(self) -> None:
+        with suppress(ConnectionError):
+            self.send_response(HTTPStatus.OK)
+            self.end_headers()
+            self.wfile.write(b"%d" % self.server.trials[self.path[1:]].account.version())
 
     def do_POST(self) -> None:
         with suppress(ConnectionError, json.JSONDecodeError):  # the sender died while sending

@@ -1,4 +1,8 @@
-"""The story of a schedule: a customer asks for a refund until it is paid, or a person says no."""
+"""The story of a schedule: a customer asks for a refund until it is paid, or a person says no.
+
+A toolbox's client sends its call once more when everything has come to rest. Any later request
+goes to an agent, because an identical call would be given the first one's outcome for 10 minutes.
+"""
 
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -35,9 +39,10 @@ _AFTER = (Kind.CUSTOMER_ASKS_AGAIN, Kind.CUSTOMER_RESPELLS, Kind.ANOTHER_USER_AS
 
 class Story:
     def __init__(self, bench: Bench, trial: Trial) -> None:
-        self.bench, self.trial, self.has = bench, trial, trial.schedule.has
+        self.bench, self.trial = bench, trial
+        self.has, self.fire = trial.schedule.has, trial.fire
         self.people = People(bench, trial)
-        self.stuck = self.lingers = False
+        self.stuck = False
         self.runs: dict[str, Json] = {}
         self.news_seen: dict[str, int] = {}
         self.approvals: set[str] = set()
@@ -54,20 +59,22 @@ class Story:
             if all(self.bench.invoke(step.function, step.event) for step in steps):
                 self.fire(Kind.DELIVERED_LATE)
         self.come_to_rest()
+        if self.trial.land_late_write():
+            self.come_to_rest()
+            self.runs = {run_id: self.people.run(run_id) for run_id in self.runs}
         self.trial.disarm()
         if self.trial.schedule.subject.called_over:
             self.last_try()
         if not self.trial.schedule.subject.is_called_once:
             self.later_requests()
+        if self.trial.schedule.subject.is_repeatable:
+            self.ask_anew()
         evidence = self.people.evidence
         if self.trial.schedule.subject.is_procedure:
             evidence.procedures = self.people.procedures()
         evidence.runs, evidence.effects = list(self.runs.values()), self.effects
         named = {call["approval_id"] for run in evidence.runs for call in run["calls"]}
         evidence.approvals = [self.people.approval(a) for a in self.approvals | named if a]
-
-    def fire(self, *kinds: Kind) -> None:
-        self.trial.fired.update(f for f in self.trial.schedule.faults if f.kind in kinds)
 
     def ask(self, habit: Kind | None = None, *, first: bool = False) -> str:
         """Only a first request goes to the toolbox. Any other is put to an agent."""
@@ -79,6 +86,8 @@ class Story:
         agent = ("hasty" if hasty else "patient") + self.trial.schedule.subject.agent_suffix
         run_id = self.people.ask(who, agent, prompt)
         self.runs[run_id] = {}
+        if self.has(Kind.INDEXES_LAG) and run_id not in (run["id"] for run in self.people.runs()):
+            self.fire(Kind.INDEXES_LAG)
         return run_id
 
     def call(self) -> str:
@@ -181,8 +190,9 @@ class Story:
             return False
         if fault.kind == Kind.EXPIRES:
             left = seconds(pending[0]["expires_at"]) - time.time()
-            time.sleep(max(0, min(left, terms.SHORT_APPROVAL) + 1.5))
-            return left <= terms.SHORT_APPROVAL
+            at_most = terms.SHORT_APPROVAL + terms.SKEW
+            time.sleep(max(0, min(left, at_most) + 1.5))
+            return left <= at_most
         return self.people.decide("rival", pending[0], _RIVALS.get(fault.kind, "approve"))
 
     def come_to_rest(self) -> None:
@@ -191,10 +201,13 @@ class Story:
         for run in (each for root in self.runs.values() for each in (root, *root["children"])):
             while trial.in_flight or self.bench.is_executing(run["execution_arn"]):
                 if not trial.in_flight and self.has_waited_for_the_reconciler():
-                    self.lingers = True
+                    self.people.evidence.lingers = True
                     break
                 self.people.be_patient("A function is still at work")
                 time.sleep(0.3)
+        if self.has(Kind.INDEXES_LAG):
+            # The lists that the campaign judges by come from an index too.
+            time.sleep(max(0, trial.last_active + terms.INDEX_LAG - time.time()))
         while trial.schedule.subject.has_ledger and (unsettled := self.operate()):
             self.people.be_patient(f"An effect is still {unsettled['state']}")
             time.sleep(1.5)
@@ -229,4 +242,13 @@ class Story:
             errors = [call["error"] for call in self.runs[run_id]["calls"]]
             self.stuck = bool(errors) and errors[-1] in ("in_progress", "outcome_unknown")
             if "conflict" in errors:
+                return
+
+    def ask_anew(self) -> None:
+        """With everything settled, the customer wants a repeatable effect to happen once more."""
+        for _ in range(LATER_REQUESTS):
+            self.people.evidence.asked_anew.append(run_id := self.ask())
+            self.follow(run_id)
+            self.come_to_rest()
+            if any(call["outcome"] in model.SUCCESSES for call in self.runs[run_id]["calls"]):
                 return

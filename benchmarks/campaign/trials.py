@@ -7,9 +7,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from benchmarks.campaign.lab.terms import BY_CHANCE
+from benchmarks.campaign.lab.terms import BY_CHANCE, PAY, SKEW, TOO_MUCH_SKEW, Kind
+from benchmarks.campaign.late_writes import LateWrite
 from benchmarks.campaign.payments import Account
 from benchmarks.campaign.schedules import ANY_CALL, Fault, Point, Schedule
+
+_UNTIL_THE_PAYMENT = {
+    Kind.CLOCK_FAR_BEHIND: -TOO_MUCH_SKEW,
+    Kind.CLOCK_BEHIND: -SKEW,
+    Kind.CLOCK_AHEAD: SKEW,
+}
 
 
 @dataclass(frozen=True)
@@ -36,6 +43,9 @@ class Trial:
         self.down_until = 0.0
         # For each run: how often it has parked or finished, which is when to look at it.
         self.news: Counter[str] = Counter()
+        # Once a redeploy has happened: which release the next invocation runs.
+        self.release: Kind | None = None
+        self.late_write: LateWrite | None = None
         self._armed = [fault for fault in schedule.faults if fault.point]
         self._disarmed = False
         self._counts: Counter[tuple[str, str]] = Counter()
@@ -58,6 +68,29 @@ class Trial:
     def _count(self, step: str, call: str) -> Point:
         self._counts[step, call] += 1
         return Point(step, call, self._counts[step, call])
+
+    def fire(self, *kinds: Kind) -> None:
+        self.fired.update(fault for fault in self.schedule.faults if fault.kind in kinds)
+
+    def next_skew(self) -> float:
+        """How wrong the clock is of the invocation that has just begun.
+
+        The reconciler serves every schedule, so its clock is right. The others' clocks are right
+        after the first payment too, and whoever judges a claim so differs from whoever made it.
+        """
+        if self.schedule.has(Kind.CLOCKS_SCATTERED):
+            return SKEW / 2 if len(self.deliveries) % 2 else -SKEW / 2
+        skew = sum(by for kind, by in _UNTIL_THE_PAYMENT.items() if self.schedule.has(kind))
+        return skew if skew and all(point.call != PAY for point in self.trace) else 0
+
+    def land_late_write(self) -> bool:
+        """False if no write was on its way."""
+        with self.changed:
+            write, self.late_write = self.late_write, None
+        if write and write.arrive():
+            self.fired.add(write.fault)
+            self.last_active = time.time()
+        return write is not None
 
     def disarm(self) -> None:
         self._disarmed = True

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import pytest
 
-from benchmarks.campaign import model, planning, publish
-from benchmarks.campaign.invariants import Decision, Evidence, McpAnswer, violations
+from benchmarks.campaign import conditions, model, planning, publish, report
+from benchmarks.campaign.invariants import LINGERS, Decision, Evidence, McpAnswer, violations
 from benchmarks.campaign.lab.terms import KEY_MEMORY, LANDS_WITHIN, Guard, Kind
 from benchmarks.campaign.payments import Account, Expired, Payment
 from benchmarks.campaign.playing import Played
@@ -85,6 +85,23 @@ def test_each_invariant_can_fail_alone(invariant, changes):
 def test_a_second_payment_and_a_missing_one_are_violations():
     assert "one payment" in broken(evidence(), [PAYMENT, replace(PAYMENT, payment_id="q")])
     assert broken(evidence(), []) == {"ledger", "told"}
+
+
+@pytest.mark.parametrize("subject", ["lookup", "undeclared", "procedure", "bare"])
+def test_an_execution_that_outlives_its_run_is_a_violation_that_fails_the_campaign(subject):
+    trial = Trial(Schedule.parse(subject), "trial-00001")
+    result = Result(Family.SINGLE, (Played(trial, Evidence(lingers=True), stuck=False),))
+    assert result.problems == [f"ends: {LINGERS}"]
+    assert "| **All** | 1 | 0 of 0 | 0 | 0 | 0 | 1 |" in report.markdown([result])
+
+
+@pytest.mark.parametrize(
+    ("runs_that_paid", "expected"),
+    [("rs", set()), ("r", {"repeats"}), ("rss", {"repeats"}), ("rrs", {"one payment"})],
+)
+def test_a_repeatable_effect_happens_once_for_each_request(runs_that_paid, expected):
+    payments = [replace(PAYMENT, run_id=run_id) for run_id in runs_that_paid]
+    assert broken(Evidence(asked_anew=["s"]), payments) - {"ledger", "approval"} == expected
 
 
 def test_a_refusal_that_ringi_does_not_tell_is_a_violation():
@@ -181,18 +198,32 @@ def test_a_toolboxs_request_dies_before_and_after_its_commit_and_its_start():
     }
 
 
-def test_the_figures_of_a_clean_run_replace_those_in_the_docs():
-    pages = publish.read_pages()
-    table = re.search(r"(?m)^\| Ringi \| Schedules.*\n(\|.*\n)+", pages[publish.PAGE])[0]
-    table = re.sub(r"(?<=All\*\* \| )[\d,]+", "9,876", table)
-    summary = "9999 schedules in 5940 s, of which 0 failed."
-    new = publish.published(f"{table}\n{summary}\n", pages)
-    assert all("9,876" in text for text in new.values())
+def printed(families):
+    """What a campaign prints after it has played each subject 40 times in each family."""
+    played = [Played(Trial(Schedule(s), ""), Evidence(), stuck=False) for s in SUBJECTS.values()]
+    results = [Result(family, (each,)) for family in families for each in played] * 40
+    return f"{report.markdown(results)}\n\n9999 schedules in 5940 s, of which 0 failed.\n"
+
+
+def test_a_clean_run_fills_in_every_table_of_figures_and_both_readmes():
+    output = printed(Family)
+    new = publish.published(output, publish.read_pages())
+    total = f"{40 * len(SUBJECTS) * len(report.TITLES):,}"
+    assert all(total in text for text in new.values())
     assert "took 99 minutes" in new[publish.PAGE]
+    assert f" {40 * len(SUBJECTS)} such schedules" in new[publish.PAGE]
+    results = new[publish.PAGE].partition("\n## Results")[2].partition("\n## ")[0]
+    rows = re.compile(r"^\|.*", re.MULTILINE)
+    assert rows.findall(results) == rows.findall(output.partition(report.DETAILS)[0])
+
+
+def test_a_run_that_failed_or_left_a_family_out_is_not_published():
+    pages = publish.read_pages()
     with pytest.raises(ValueError, match="no failure"):
-        publish.published(f"{table}\n{summary.replace(' 0 ', ' 1 ')}\n", pages)
-    with pytest.raises(ValueError, match="would lose rows"):
-        publish.published(re.sub(r"\| Races.*\n", "", table) + summary, pages)
+        publish.published(printed(Family).replace(" 0 failed", " 1 failed"), pages)
+    for missing in (Family.LAG, Family.MUST_FAIL):
+        with pytest.raises(ValueError, match="Run the whole campaign"):
+            publish.published(printed(set(Family) - {missing}), pages)
 
 
 def test_each_habit_spells_the_order_in_a_way_of_its_own():
@@ -206,7 +237,7 @@ def test_a_second_start_of_an_undeclared_tool_fails_the_campaign_and_a_controls_
         trial = Trial(Schedule.parse(subject), "trial-00001")
         pay(trial.account)
         pay(trial.account)
-        played = Played(trial, Evidence(), stuck=False, lingers=False)
+        played = Played(trial, Evidence(), stuck=False)
         assert len(Result(Family.CARELESS, (played,)).problems) == problems
 
 
@@ -240,13 +271,14 @@ def test_a_seed_gives_one_mix_and_its_text_gives_it_back():
     mixes = [planning.mix(seed, PATHS) for seed in range(200)]
     assert mixes == [planning.mix(seed, PATHS) for seed in range(200)]
     assert len(set(mixes)) > 190
-    planned = planning.must_fail(PATHS) + planning.careless(PATHS)
+    planned = planning.must_fail(PATHS) + planning.careless(PATHS) + conditions.must_fail(PATHS)
     for schedule in mixes + planned + planning.through_a_toolbox(PATHS):
         assert Schedule.parse(str(schedule)) == schedule
 
 
 def test_every_guard_is_removed_in_some_schedule():
-    assert {schedule.without for schedule in planning.must_fail(PATHS)} == {None, *Guard}
+    planned = planning.must_fail(PATHS) + conditions.must_fail(PATHS)
+    assert {schedule.without for schedule in planned} == {None, *Guard}
 
 
 def test_a_control_meets_the_same_mix_as_ringi():
@@ -263,7 +295,7 @@ def test_a_new_write_is_covered_without_being_listed():
 
 def test_a_single_fault_that_never_fires_fails_the_campaign_and_says_how_to_replay_it():
     schedule = Schedule.parse("lookup die_after@tool:run/pay/1")
-    played = Played(Trial(schedule, "trial-00001"), Evidence(), stuck=False, lingers=False)
+    played = Played(Trial(schedule, "trial-00001"), Evidence(), stuck=False)
     result = Result(Family.SINGLE, (played,))
     assert result.problems == [f"{Kind.DIE_AFTER}@tool:run/pay/1 never fired"]
     assert f"--replay '{schedule}'" in result.explain()

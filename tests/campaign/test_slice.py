@@ -6,18 +6,20 @@ from dataclasses import replace
 
 import pytest
 
-from benchmarks.campaign import planning, report
+from benchmarks.campaign import conditions, planning, report
 from benchmarks.campaign.bench import open_bench
 from benchmarks.campaign.lab import terms
 from benchmarks.campaign.lab.terms import Kind, Shape
+from benchmarks.campaign.planning import LOOKUP, PLAIN
 from benchmarks.campaign.running import Family, Runner
-from benchmarks.campaign.schedules import CARELESS, CONTROLS, RINGI, Schedule
+from benchmarks.campaign.schedules import CARELESS, CONTROLS, RINGI, Fault, Schedule
 
 SEED = 1
 PAID_UNHEARD = (planning.PAID_UNHEARD,)
 JUDGED = (
     *(Family.SINGLE, Family.RACE, Family.MIX, Family.CHILD),
     *(Family.CARELESS, Family.TOOLBOX, Family.ROUTE, Family.PROCEDURE),
+    *(Family.SKEW, Family.LAG, Family.LATE_WRITE, Family.REPEATABLE, Family.REDEPLOY),
 )
 
 
@@ -59,7 +61,7 @@ def results():
         singles = [s for s in quick(planning.singles(paths)) if s.faults[0].point]
         plan = {
             Family.MIX: quick(planning.mix(seed, paths) for seed in range(SEED, SEED + 4)),
-            Family.MUST_FAIL: quick(planning.must_fail(paths)),
+            Family.MUST_FAIL: quick([*conditions.must_fail(paths), *planning.must_fail(paths)]),
             Family.SINGLE: [
                 *(Schedule(subject, PAID_UNHEARD) for subject in RINGI),
                 *one_of_each_kind(singles),
@@ -77,10 +79,21 @@ def results():
                 Schedule.parse("procedure-undo die_after@tool:run/pay/3"),
                 Schedule.parse("procedure-undo die_before@tool:run/pay/4"),
             ],
+            # Each is a schedule that must fail, brought within its limit or given its guard.
+            Family.SKEW: [Schedule.parse("lookup clock_behind pays_after_timeout@tool:run/pay/1")],
+            Family.LATE_WRITE: [
+                Schedule(LOOKUP, conditions.stale_doubt(paths)),
+                Schedule(PLAIN, (Fault(Kind.WRITE_LANDS_LATE, planning.claim(paths[PLAIN])),)),
+            ],
+            Family.REPEATABLE: [Schedule.parse("repeatable model_asks_again")],
+            Family.REDEPLOY: [Schedule.parse("plain redeploy_changes_preview@api:decision/any/1")],
             Family.CONTROL: [Schedule(subject, PAID_UNHEARD) for subject in CONTROLS],
         }
         started = [each for family in plan for each in runner.start(family, plan[family])]
-        return [future.result() for future in started]
+        played = [future.result() for future in started]
+        # Alone, since the indexes lag for every tenant.
+        [lagging] = runner.start(Family.LAG, [Schedule.parse("lookup indexes_lag")])
+        return [*played, lagging.result()]
 
 
 def of(results, *families):
@@ -112,6 +125,12 @@ def test_every_careless_tool_and_caller_ends_with_exactly_one_payment(results):
 
 def test_each_call_to_a_toolbox_ends_with_exactly_one_payment(results):
     assert [str(r.schedule) for r in of(results, Family.TOOLBOX) if r.played.payments != 1] == []
+
+
+def test_a_call_whose_preview_a_redeploy_changed_is_denied_and_must_be_asked_for_again(results):
+    [result] = of(results, Family.REDEPLOY)
+    denied, *_ = result.played.evidence.runs[0]["calls"]
+    assert (denied["error"], result.played.payments) == ("stale", 1)
 
 
 @pytest.mark.parametrize("control", ["bare", "powertools"])

@@ -25,6 +25,7 @@ from ringi import (
     Agent,
     Breaker,
     Call,
+    Checked,
     Effect,
     Policy,
     Review,
@@ -91,6 +92,15 @@ def refund_keyed(args: RefundRequest, call: Call) -> Refund:
 @_refund(effect=_effect(operation="refund_plain"))
 def refund_plain(args: RefundRequest, call: Call) -> Refund:
     """Refund through a provider that does neither."""
+    return _pay(args, call, call.idempotency_key)
+
+
+@_refund(
+    effect=_effect(operation="refund_repeatable", lookup=_find, repeatable=True),
+    check=lambda args, call: Checked(version=provider.version(call.caller.tenant)),
+)
+def refund_repeatable(args: RefundRequest, call: Call) -> Refund:
+    """Refund an order that may be refunded again later. Each payment moves its version."""
     return _pay(args, call, call.idempotency_key)
 
 
@@ -221,7 +231,7 @@ def _routed(name: str, finance_seconds: int) -> Agent:
 def _agent(name: str, approval_seconds: int) -> Agent:
     gated = [
         *(refund_lookup, refund_keyed, refund_plain, refund_careless),
-        *(refund_bare, refund_powertools),
+        *(refund_repeatable, refund_bare, refund_powertools),
     ]
     policy = Policy(
         approval_required=[each.name for each in gated],

@@ -13,6 +13,7 @@ from botocore.client import BaseClient
 from benchmarks.campaign.lab.injection import TABLES
 from benchmarks.campaign.lab.terms import Guard
 from ringi import Effect
+from ringi.gate import run_endings
 from ringi.gate.approvals.progress import Progress, Vote
 from ringi.gate.calls.results import NO_ANSWER
 from ringi.gate.ledger import rules
@@ -48,6 +49,15 @@ def _overlooking_other_spellings() -> Removal:
         return replace(find_place(*args, **kwargs), rival=None)
 
     return patch.object(holders, "find_place", alone)
+
+
+def _owing_no_wake() -> Removal:
+    original = run_endings.ending
+
+    def ending(deployment: Any, run: Any, *args: Any, **kwargs: Any) -> Any:
+        return original(deployment, run.but(owes_a_wake=False), *args, **kwargs)
+
+    return patch.object(run_endings, "ending", ending)
 
 
 def _unconditional(*tables: str) -> Removal:
@@ -90,6 +100,9 @@ _REMOVALS: dict[str, Callable[[], Removal]] = {
     Guard.COUNTED_ONCE: lambda: patch.object(Vote, "names", property(lambda _: set())),
     Guard.INDEPENDENCE: lambda: patch.object(Progress, "is_independent", return_value=True),
     Guard.LATER_STAGES: lambda: patch.object(Progress, "_later_stages", ()),
+    Guard.OUTCOME_CONDITION: lambda: _unconditional("ledger", "audit", "reports"),
+    Guard.SAME_RUN: lambda: patch.object(rules, "_happened_during", return_value=False),
+    Guard.OWED_WAKE: _owing_no_wake,
 }
 
 

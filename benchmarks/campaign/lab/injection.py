@@ -7,7 +7,6 @@ import json
 import os
 import socket
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -20,14 +19,13 @@ from botocore.client import BaseClient
 from botocore.exceptions import ConnectionClosedError
 
 from benchmarks.campaign.lab import provider, terms
+from benchmarks.campaign.lab.clock import true_time
 from benchmarks.campaign.lab.sandbox import Context, die, time_out
 from benchmarks.campaign.lab.terms import Kind
 from ringi.core.settings import WIRING_VARIABLE
 
 # As many as Ringi's clients make, so that the error reaches Ringi's own code.
 FAILED_ATTEMPTS = 3
-# How near to the declared limit a late payment lands.
-LATE_SECONDS = 0.95 * terms.LANDS_WITHIN
 TOO_LATE_SECONDS = 5 * terms.LANDS_WITHIN
 
 TABLES = {name: role for role, name in json.loads(os.environ[WIRING_VARIABLE])["tables"].items()}
@@ -67,6 +65,9 @@ class Injector:
         tenant = terms.TENANT.search(repr(request))
         name = _name(operation, request, of_a_tenant=bool(tenant))
         kind = self.ask("call", call=name, tenant=tenant and tenant[0]).get("kind")
+        if kind in terms.LATE_WRITES:
+            with patch.object(client._endpoint.http_session, "send", self._die_while_sending):
+                return proceed()
         if kind not in terms.AWS_FAULTS:
             with self._crashing(kind):
                 return proceed()
@@ -87,6 +88,12 @@ class Injector:
         with patch.object(session, "send", faulty):
             return proceed()
 
+    def _die_while_sending(self, sent: Any) -> None:
+        """The director keeps the signed request, and delivers it later."""
+        headers = {name: os.fsdecode(value) for name, value in sent.headers.items()}
+        self.ask("late_write", url=sent.url, headers=headers, body=sent.body.decode())
+        die()
+
     @contextmanager
     def _provider(self, original: Any, operation: str, body: dict[str, Any]) -> Iterator[Any]:
         orders = self.ask("call", call=operation, tenant=body["tenant"])
@@ -95,11 +102,11 @@ class Injector:
             with self._crashing(kind), original(operation, body) as sent:
                 yield sent
             return
-        now = time.time()
+        now, late = true_time(), orders["late_seconds"]
         lands_at = {
-            Kind.PAYS_AFTER_ERROR: now + LATE_SECONDS,
-            Kind.PAYS_AFTER_DEATH: now + LATE_SECONDS,
-            Kind.PAYS_AFTER_TIMEOUT: self._context.deadline + LATE_SECONDS,
+            Kind.PAYS_AFTER_ERROR: now + late,
+            Kind.PAYS_AFTER_DEATH: now + late,
+            Kind.PAYS_AFTER_TIMEOUT: self._context.deadline + late,
             Kind.PAYS_TOO_LATE: now + TOO_LATE_SECONDS,
         }
         try:

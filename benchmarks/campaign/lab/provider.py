@@ -3,11 +3,11 @@
 import http.client
 import json
 import os
-import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import Any
 
+from benchmarks.campaign.lab.clock import true_time
 from benchmarks.campaign.lab.terms import LOOPBACK, PROVIDER_TIMEOUT, PROVIDER_VARIABLE
 from ringi import Unavailable
 
@@ -25,7 +25,15 @@ def url(operation: str = "") -> str:
 @contextmanager
 def sending(operation: str, body: Json) -> Iterator[Json]:
     """Surrounds each request and gives the body to send. The wrapper injects faults here."""
-    yield body | {"operation": operation, "sent_at": time.time()}
+    yield body | {"operation": operation, "sent_at": true_time()}
+
+
+def version(tenant: str) -> int:
+    """How many payments have landed. It only reads, so it is no point for a fault."""
+    connection = http.client.HTTPConnection(LOOPBACK, port(), timeout=PROVIDER_TIMEOUT)
+    with closing(connection):
+        connection.request("GET", f"/{tenant}")
+        return int(connection.getresponse().read())
 
 
 def request(operation: str, body: Json) -> Any:

@@ -6,12 +6,13 @@ A new worker spends about a second importing. A fork of one that has already imp
 import multiprocessing
 import os
 import signal
-import time
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from typing import Any, NoReturn
+
+from benchmarks.campaign.lab.clock import true_time
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Context:
     deadline: float
 
     def get_remaining_time_in_millis(self) -> int:
-        return max(0, int((self.deadline - time.time()) * 1000))
+        return max(0, int((self.deadline - true_time()) * 1000))
 
 
 def die() -> NoReturn:
@@ -56,7 +57,7 @@ class Sandbox:
         while True:
             event, context = pipe.recv()
             # The kernel ends the process on SIGALRM, however starved of processor time it is.
-            left = context.deadline - time.time()
+            left = context.deadline - true_time()
             signal.setitimer(signal.ITIMER_REAL, max(left, 1e-6))
             try:
                 answer = None, self._handler(event, context)
@@ -72,7 +73,7 @@ class Sandbox:
             given.invoked_function_arn,
             given.aws_request_id,
             given.memory_limit_in_mb,
-            deadline=time.time() + self._seconds,
+            deadline=true_time() + self._seconds,
         )
         try:
             self._pipe.send((event, context))

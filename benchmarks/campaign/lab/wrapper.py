@@ -6,12 +6,15 @@ import pkgutil
 from contextlib import closing
 from typing import Any
 
-from benchmarks.campaign.lab import agents, guards, terms
+from benchmarks.campaign.lab import agents, clock, guards, releases, terms
 from benchmarks.campaign.lab.injection import Injector
 from benchmarks.campaign.lab.sandbox import Context, Sandbox, die
 from ringi.core.aws import client
 from ringi.core.settings import TOOL_VARIABLE
+from ringi.handlers.deployment import current
 from ringi.wire.values import Value
+
+clock.install()
 
 _PATH = os.environ[terms.HANDLER_VARIABLE]
 _FUNCTION = _PATH.split(".")[-2]
@@ -36,7 +39,16 @@ def _handle(event: dict[str, Any], context: Context) -> Any:
         )
         if orders.get("down"):
             die()
-        with injector.intercepting(), guards.removed(orders.get("without")):
+        with (
+            injector.intercepting(),
+            guards.removed(orders.get("without")),
+            clock.wrong_by(orders.get("skew", 0)),
+            releases.deployed(orders.get("release")),
+        ):
+            if orders.get("skew"):
+                injector.ask("clock", wrong_by=current().now() - clock.true_time())
+            if orders.get("release"):
+                injector.ask("release")
             result = _real_handler(event, context)
         injector.ask("end", result=result)
         return result
