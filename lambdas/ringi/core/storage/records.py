@@ -1,9 +1,10 @@
 """What a stored record is: its table, its key, its listings and how long it is kept."""
 
+import functools
 import zlib
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import ClassVar, Generic, Literal, Self, TypeVar
 
@@ -41,7 +42,7 @@ R = TypeVar("R", bound="Record")
 R_co = TypeVar("R_co", bound="Record", covariant=True)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class Key(Generic[R_co]):
     """Names an item. `kind` says how to read it, and two layers may read one item differently."""
 
@@ -51,12 +52,17 @@ class Key(Generic[R_co]):
     table: Table = field(init=False)
     is_abridged: bool = field(default=False, compare=False)
 
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "table", self.kind.table)
+    def __init__(
+        self, kind: type[R_co], partition: str, sort: str = "-", is_abridged: bool = False
+    ) -> None:
+        # Written out, because a step makes many keys and a frozen dataclass's own is slow.
+        fields = self.__dict__
+        fields["kind"], fields["partition"], fields["sort"] = kind, partition, sort
+        fields["table"], fields["is_abridged"] = kind.table, is_abridged
 
     def abridged(self) -> Self:
         """Reads the record with only an excerpt of a long result. Such a copy cannot be stored."""
-        return replace(self, is_abridged=True)
+        return type(self)(self.kind, self.partition, self.sort, is_abridged=True)
 
     @property
     def tenant(self) -> str:
@@ -127,6 +133,8 @@ def escape(part: str) -> str:
     return part.translate(_ESCAPES)
 
 
+# A step names the same few partitions again and again.
+@functools.lru_cache(maxsize=1024)
 def partition(tenant: str, kind: str, *parts: str) -> str:
     """`tenant#kind#part…`. Only `kind` can hold a colon, so no part can pass for one in IAM."""
     return "#".join([escape(tenant), kind, *map(escape, parts)])
