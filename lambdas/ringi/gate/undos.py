@@ -105,7 +105,8 @@ def direct_undo(
     if not matches:
         return None
     # The latest, even if it is undone. A retry must replay that undo, and not undo an earlier one.
-    entry, tool = max(matches, key=lambda match: match[0].claimed_at)
+    # Two claims may have the same time, and then the later one is listed last.
+    entry, tool = max(reversed(matches), key=lambda match: match[0].claimed_at)
     undoing = _undoing(entry, tool).but(direct=True)
     is_entitled = same_person(entry.caller, caller) or is_operator(caller)
     if is_entitled and not entry.is_erased and (entry.undo or not _is_overtaken(deployment, entry)):

@@ -64,13 +64,21 @@ class EntityHistory:
         overtaken = effect.repeatable and entry and entry.state == "done" and entry != done
         return entry if entry and entry.state != "failed" and not overtaken else None
 
+    def time_of_claim(self, now: float, run: Run) -> float:
+        """Never before the request or an earlier claim, even if this function's clock is slow.
+
+        Ringi tells from these times which came first.
+        """
+        return max(now, run.requested_at, *(entry.claimed_at for entry in self.entries.values()))
+
     def claimed(self, version: str) -> Head:
         done = self.last_done
         return self.head.but(latest=version, done_before=done.effect.version if done else None)
 
 
 def _happened_during(entry: Entry, run: Run) -> bool:
-    return entry.run_id == run.id or (entry.settled_at or 0) >= run.requested_at
+    latest = max(entry.claimed_at, entry.settled_at or 0)
+    return entry.run_id == run.id or latest >= run.requested_at
 
 
 def dispatch_times(effect: Effect, lease_until: float) -> dict[str, Any]:

@@ -132,7 +132,7 @@ def _new_entry(
         attributes=call.attributes,
         idempotency_key=idempotency_key(deployment.wiring.deployment_id, key, claim),
         reservation=None,
-        claimed_at=deployment.now(),
+        claimed_at=place.history.time_of_claim(deployment.now(), snapshot.run),
         **rules.dispatch_times(write.effect, lease_until),
     )
 
