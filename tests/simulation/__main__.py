@@ -13,8 +13,10 @@ from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from tests.simulation.guards import GUARDS, without
+from tests.simulation.delegation import DelegationSchedule
+from tests.simulation.guards import ALL_GUARDS, without
 from tests.simulation.playing import LENGTHS, run_schedules
+from tests.simulation.redeploys import RedeploySchedule
 from tests.simulation.routes.schedules import RouteSchedule
 from tests.simulation.schedules import Schedule, WithAToolbox
 from tests.simulation.work.schedules import EffectSchedule, ProcedureSchedule
@@ -24,9 +26,11 @@ BATCH = 100
 WORLDS = {
     "payments": (Schedule, 6),
     "toolbox": (WithAToolbox, 2),
+    "delegation": (DelegationSchedule, 2),
+    "redeploys": (RedeploySchedule, 4),
     "routes": (RouteSchedule, 3),
     "effects": (EffectSchedule, 2),
-    "procedures": (ProcedureSchedule, 2),
+    "procedures": (ProcedureSchedule, 1),
 }
 
 
@@ -35,7 +39,7 @@ def parse(arguments):
     parser.add_argument("--schedules", type=int, default=20_000, help="in all worlds together")
     parser.add_argument("--seed", type=int, default=0, help="of the first schedule")
     parser.add_argument("--world", choices=WORLDS, help="run only this one")
-    parser.add_argument("--without", choices=GUARDS, help="take a guard out, as a control")
+    parser.add_argument("--without", choices=ALL_GUARDS, help="take a guard out, as a control")
     parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="how many processes")
     parser.add_argument(
         "--progress",
@@ -61,6 +65,7 @@ def prepare_a_process():
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     # Otherwise each full collection would go through all that has been imported.
     gc.freeze()
+    gc.set_threshold(50_000)
 
 
 def run_batch(batch):

@@ -65,13 +65,14 @@ def payer(function=pay, *, policy=(), tools=(), check=check, **effect):
 
 
 _REMEMBERED = timedelta(seconds=KEY_REMEMBERED_FOR)
-AGENTS = {
-    "lookup": payer(lookup=find),
-    "retry": payer(key_remembered_for=_REMEMBERED),
-    "operator": payer(),
-    "lookup and retry": payer(lookup=find, key_remembered_for=_REMEMBERED),
-    "repeatable": payer(lookup=find, repeatable=True),
+EFFECTS = {
+    "lookup": {"lookup": find},
+    "retry": {"key_remembered_for": _REMEMBERED},
+    "operator": {},
+    "lookup and retry": {"lookup": find, "key_remembered_for": _REMEMBERED},
+    "repeatable": {"lookup": find, "repeatable": True},
 }
+AGENTS = {name: payer(**effect) for name, effect in EFFECTS.items()}
 
 
 def _use(first, second):

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from ringi import ToolError
-from tests.simulation.scheduler import Died
+from tests.simulation.scheduler import SENDERS, Died
 
 LANDS_WITHIN = 20
 KEY_REMEMBERED_FOR = 600
@@ -32,6 +32,11 @@ class Bank:
         self._scheduler, self._honours_keys, self._on_request = scheduler, honours_keys, on_request
         self.payments, self.in_flight, self.planned = [], [], []
         self.notes, self.versions = Counter(), Counter()
+
+    @property
+    def margin(self):
+        """By how much it does better than its tools declare. That has to cover the clocks' skew."""
+        return self._scheduler.skew
 
     def describe(self, order):
         def look():
@@ -71,7 +76,9 @@ class Bank:
         self._on_request(amount, call)
         mishap = scheduler.dice.choice(MISHAPS) if scheduler.unlucky(1.5) else None
         mishap = self.planned.pop(0) if self.planned else mishap
-        delay = scheduler.dice.uniform(1, LANDS_WITHIN) if mishap == "pays late" else 0
+        # Many of the late payments land at the last moment.
+        delay = scheduler.dice.uniform(1, 1.5 * LANDS_WITHIN) if mishap == "pays late" else 0
+        delay = min(delay, LANDS_WITHIN - self.margin)
         payment = Payment(call.key, call.idempotency_key, order, amount, scheduler.now + delay)
         if mishap == "refuses":
             raise ToolError("declined", "The bank declined it.")
@@ -79,7 +86,9 @@ class Bank:
             raise Died
         if delay:
             self.in_flight.append(payment)
-            raise scheduler.dice.choice([TimeoutError, Died])
+            end = scheduler.dice.choice([TimeoutError, Died])
+            scheduler.reached[f"late payment: {SENDERS[end is Died]}"] += 1
+            raise end
         if mishap != "drops it":
             self._land(payment)
         if mishap:
@@ -94,5 +103,6 @@ class Bank:
             self.versions[payment.order] += 1
 
     def _remembered(self, idempotency_key, now=None):
-        since = (now or self._scheduler.now) - KEY_REMEMBERED_FOR if self._honours_keys else 0
+        memory = KEY_REMEMBERED_FOR + self.margin
+        since = (now or self._scheduler.now) - memory if self._honours_keys else 0
         return next((payment for payment in self.paid(idempotency_key) if payment.at > since), None)

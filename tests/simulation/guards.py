@@ -1,12 +1,16 @@
 """Controls: with any one of these guards taken out, some schedule has to break a promise."""
 
+from dataclasses import replace
 from unittest import mock
 
+from ringi.definitions.catalog import Catalog
 from ringi.gate.calls.results import NO_ANSWER
+from ringi.gate.grants import judge
 from ringi.gate.ledger import rules
 from ringi.gate.ledger.entry import entry_key
 from ringi.gate.ledger.outside_settlements import Taken, as_stated
 from ringi.gate.ledger.transitions import record, transition
+from tests.simulation.agents import AGENTS
 
 _PROGRESS, _PROCEDURES = "ringi.gate.approvals.progress", "ringi.gate.procedures"
 
@@ -53,5 +57,25 @@ GUARDS = {
 }
 
 
+def _whatever_is_deployed(deployment, agent, tool, arguments, given):
+    """A call that waited is judged by the release under which it was proposed."""
+    first = replace(deployment, catalog=Catalog({agent: AGENTS["lookup"]}))
+    return judge(first, agent, tool, arguments, given)
+
+
+# For clocks, indexes, late commits, repeatable effects, delegation and redeploys. The first three
+# are not in Ringi: each breaks something that Ringi assumes of a downstream or of DynamoDB.
+FURTHER_GUARDS = {
+    "skew-margin": ("tests.simulation.bank.Bank.margin", 0),
+    "index-catches-up": ("tests.simulation.memory.MemoryStore.catches_up", False),
+    "late-conditions": ("tests.simulation.memory.MemoryStore.checks_late_commits", False),
+    "once-in-a-request": ("ringi.gate.ledger.rules._happened_during", lambda *_: False),
+    "children-end-first": ("ringi.gate.runs.record.Run.open_below", ()),
+    "actions-below": ("ringi.loop.conversation.history.actions_below", lambda _: []),
+    "todays-definitions": ("ringi.gate.grants.judge", _whatever_is_deployed),
+}
+ALL_GUARDS = GUARDS | FURTHER_GUARDS
+
+
 def without(guard):
-    return mock.patch(*GUARDS[guard])
+    return mock.patch(*ALL_GUARDS[guard])

@@ -20,7 +20,7 @@ class Oracle:
         self._world, self._reached = world, world.scheduler.reached
         # Noted, not raised: the code under test would catch an exception.
         self.violations = []
-        self._claims = {}
+        self._claims, self._roots = {}, {}
         self._votes, self._rejected = defaultdict(list), set()
         self._told, self._nothing_changed, self._ended = [], set(), set()
         self._identical = defaultdict(list)
@@ -31,12 +31,20 @@ class Oracle:
 
     def voted(self, by, shown, amount):
         """Noted when it is sent, because its response may be lost."""
-        in_time = self._world.now < shown.created_at + APPROVAL_SECONDS
-        if in_time and "approvers" in by.groups and by.tenant == shown.requester.tenant:
+        if (
+            self._is_in_time(shown)
+            and "approvers" in by.groups
+            and by.tenant == shown.requester.tenant
+        ):
             seen = (shown.effect_key, amount)
             # The preview of an edit is built after the editor has sent it.
             preview = shown.current.preview if amount == shown.current.arguments["amount"] else None
             self._votes[shown.id].append((by.user, seen, preview))
+
+    def _is_in_time(self, shown):
+        """By the slowest clock."""
+        slowest = self._world.now - self._world.scheduler.skew / 2
+        return slowest < shown.created_at + APPROVAL_SECONDS
 
     def rejected(self, approval_id):
         self._rejected.add(approval_id)
@@ -64,9 +72,11 @@ class Oracle:
             self.require(shown in (None, before.current), "A vote counted for a call nobody saw")
             self._reached[f"approval: {after.status}".replace("pending", "a vote of two")] += 1
             self._reached["approval: edited"] += len(after.versions) > len(before.versions)
-        elif isinstance(after, AgentRun) and after.ended and after.id not in self._ended:
-            self._ended.add(after.id)
-            self._reached[f"run: {after.reason or after.status}"] += 1
+        elif isinstance(after, AgentRun):
+            self._roots[after.id] = after.root_id
+            if after.ended and after.id not in self._ended:
+                self._ended.add(after.id)
+                self._reached[f"run: {after.reason or after.status}"] += 1
 
     def _entry_written(self, before, after):
         operation, key = self._world.scheduler.current, str(after.effect)
@@ -83,7 +93,9 @@ class Oracle:
             operation.fences[key] = after.fence
         elif after.state != before.state:
             holder = operation.fences.get(key) == before.fence
-            leased = before.state == "pending" and self._world.now < before.lease_until
+            leased = (
+                before.state == "pending" and self._world.scheduler.clock() < before.lease_until
+            )
             late = key in operation.fences and not holder
             entitled = holder or after.settled_by == "service" or not (leased or late)
             self.require(entitled, "A late attempt overwrote a later one")
@@ -95,6 +107,25 @@ class Oracle:
         self.require(not flying, "A key was dispatched while an earlier request could still land")
         approved = self._is_approved(self._claims[call.idempotency_key], amount, call)
         self.require(approved, "A payment was requested without a matching approval")
+        if self._world.is_repeatable:
+            self._repeatable_requested(self._claims[call.idempotency_key], amount, call)
+
+    def _repeatable_requested(self, claim, amount, call):
+        bank, order = self._world.bank, (claim.effect.tenant, claim.effect.entity)
+        flying = [each for each in bank.in_flight if each.order == order]
+        self.require(not flying, "A version began while an earlier one could still land")
+        if paid := [each for each in bank.payments if each.order == order and each.key != call.key]:
+            self._reached["repeatable: done again, at a new version"] += 1
+            runs = {self._request_of(each) for each in (claim, self.claim_of(paid[-1]))}
+            is_a_repeat = len(runs) == 1 and paid[-1].amount == amount
+            self.require(not is_a_repeat, "One request had the same effect twice")
+
+    def claim_of(self, payment):
+        return self._claims[payment.idempotency_key]
+
+    def _request_of(self, claim):
+        """The run that a person started."""
+        return self._roots[claim.run_id]
 
     def _is_approved(self, claim, amount, call):
         operation = self._world.scheduler.current
@@ -104,9 +135,12 @@ class Oracle:
             for user, seen, preview in self._votes[claim.call_id]
             if seen == (call.key, amount) and (retry or preview in (None, operation.preview))
         } - {call.caller.user}
-        needed = 2 if amount > TWO_APPROVERS_OVER else 1
+        needed = self._approvers_needed(claim, amount)
         self._reached["payment: with two approvers"] += needed == 2
         return len(voters) >= needed and claim.call_id not in self._rejected
+
+    def _approvers_needed(self, claim, amount):
+        return 2 if amount > TWO_APPROVERS_OVER else 1
 
     def check(self):
         """What holds at every moment."""
@@ -131,7 +165,8 @@ class Oracle:
         reserved = sum(total.used for total in store.all(Total) if "amount" in total.name)
         self.require(reserved == self._capped_amount(), "The amount cap lost count")
 
-        paying_runs = {self._claims[payment.idempotency_key].run_id for payment in payments}
+        claims = list(map(self.claim_of, payments))
+        paying_runs = {*(claim.run_id for claim in claims), *map(self._request_of, claims)}
         self.require(not paying_runs & self._nothing_changed, "A run denied its own payment")
         self._check_what_was_told()
         self.check()

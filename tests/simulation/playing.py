@@ -9,7 +9,6 @@ from collections import Counter
 
 from tests.simulation.schedules import ids, quietly
 
-STEPS = 12
 # Each schedule favours some steps and almost drops others, which reaches more rare states than an
 # even mix does.
 WEIGHTS = (0.1, 1, 1, 3)
@@ -52,7 +51,7 @@ def play(kind, seed, taken, *, only=None):
 def _random_steps(schedule, dice):
     methods = [getattr(schedule, name) for name in _steps_of(type(schedule))]
     weights = [dice.choice(WEIGHTS) for _ in methods]
-    for _ in range(STEPS):
+    for _ in range(schedule.length):
         while not (method := dice.choices(methods, weights)[0]).when(schedule):
             pass
         arguments = {name: dice.choice(among) for name, among in method.choices.items()}

@@ -13,6 +13,8 @@ from ringi.core.errors import Refused, TryAgain
 
 START = 1_800_000_000.0
 FAULTS = ("crash", "error", "suspend", "suspend")
+# What became of the sender of a request that took effect later, by whether it died.
+SENDERS = {False: "its sender had timed out", True: "its sender had died"}
 
 
 class Died(BaseException):
@@ -25,9 +27,16 @@ class Operation:
         self.fault, self.countdown = None, -1
         self.finished, self.value, self.error = False, None, None
         self.stack = None
+        # Its place among all operations, and how many seconds its function's clock is ahead.
+        self.number, self.ahead = 0, 0.0
         # For the oracle: what its check saw, who decides, what they saw of each approval by its id,
         # and the fences that it took.
         self.preview, self.by, self.shown, self.fences = None, None, {}, {}
+
+    @property
+    def own_deadline(self):
+        """By its function's clock. `began` and `deadline` are true times."""
+        return self.deadline + self.ahead
 
     def perform(self):
         try:
@@ -54,6 +63,16 @@ class Scheduler:
         self.suspended = []
         self.reached = Counter()
         self.operations = 0
+        # The most by which the clocks of two functions differ.
+        self.skew = 0.0
+
+    def clock(self):
+        """What the running function takes the time to be. `now` is the true time."""
+        return self.now + self.current.ahead if self.current else self.now
+
+    def clock_error(self):
+        """How far ahead the clock of a new operation is. The extremes are what matters."""
+        return self.dice.choice((-0.5, -0.5, 0, 0.5, 0.5)) * self.skew
 
     def unlucky(self, weight=1.0):
         return self.dice.random() < self.roughness * weight
@@ -65,7 +84,10 @@ class Scheduler:
             operation.fault = self.dice.choice(FAULTS)
             operation.countdown = self.dice.randrange(points)
         self.current = operation
-        self.operations += 1
+        self.operations = operation.number = self.operations + 1
+        if self.skew:
+            operation.ahead = self.clock_error()
+            self.reached["skew: a function's clock was wrong"] += bool(operation.ahead)
         if operation.fault == "suspend" or "suspend" in self.planned.values():
             operation.stack = greenlet(operation.perform)
             operation.go_on()

@@ -14,6 +14,8 @@ from tests.simulation.world import OPTIONS, World, person
 
 YES_OR_NO = (True, False)
 MAX_RUNS = 4
+# Just within the margin that docs/guarantees.md states. Sums of quarters are exact.
+SKEW = OPTIONS.lease_margin_seconds - 0.25
 A, B = "ORD-1", "ORD-2"
 # Nearly everything wants one key. The last two ask again, under a new id.
 SCRIPTS = [
@@ -51,9 +53,15 @@ class Mishaps:
     A subclass makes its world from the dice that it is given, and takes its first step in `begin`.
     """
 
+    # How many steps follow the first.
+    length = 12
+
     def __init__(self, world, roughness):
         self.world, self.pick, self.shown = world, world.scheduler.dice.choice, []
         world.scheduler.roughness = roughness
+        # Half of the schedules have each of these.
+        world.scheduler.skew = self.pick([0, SKEW])
+        world.store.lag, world.store.lateness = self.pick([0, 0.3]), self.pick([0, 0.8])
 
     @step(
         lambda self: self.world.unended(), how=["cancel", "cancel", "cancel", "ABORTED", "FAILED"]
@@ -80,6 +88,17 @@ class Mishaps:
             self.world.resolve(self.pick(self.world.unsettled()))
         else:
             self.world.reconcile()
+        self.go_on()
+
+    @step(lambda self: self.world.unsettled(), limit=["lease_until", "quiet_at", "quiet_at"])
+    def reach_a_limit(self, limit):
+        """The first moment at which a fast clock says that a limit of an effect has passed."""
+        moment = getattr(self.pick(self.world.unsettled()), limit) - self.world.scheduler.skew / 2
+        self.wait(max(moment - self.world.now, 0), reconciled=True)
+
+    @step(lambda self: self.world.store.in_flight)
+    def land_a_late_commit(self):
+        self.world.store.land(self.pick(self.world.store.in_flight))
         self.go_on()
 
     @step(lambda self: self.world.scheduler.suspended)
@@ -186,6 +205,9 @@ def calm_down(world):
     scheduler.roughness = 0
     while scheduler.suspended:
         scheduler.resume(scheduler.dice.choice(scheduler.suspended))
+    while world.store.in_flight:
+        world.store.land(scheduler.dice.choice(world.store.in_flight))
+    world.store.catch_up()
     world.go_on()
     for seconds in [OPTIONS.reconcile_after_seconds + 1] * 2 + [APPROVAL_SECONDS + 100] * 30:
         if world.is_at_rest():
@@ -205,7 +227,9 @@ def _require_decided_runs_awake(world):
         asleep = execution.status == "RUNNING" and execution.token
         run = world.store.peek(execution.run.key())
         # An approved call may also wait for its tool's breaker, but no longer than it was told to.
-        has_a_reason = run_id in undecided or world.now < (run.held_until or 0)
+        has_a_reason = (
+            run_id in undecided or world.now < (run.held_until or 0) + world.scheduler.skew
+        )
         world.oracle.require(not asleep or has_a_reason, "A run overslept")
 
 

@@ -7,11 +7,17 @@ import pytest
 
 from ringi.core.errors import TryAgain
 from ringi.gate.ledger import rules, settlement
+from ringi.gate.ledger.entry import Entry
+from ringi.gate.run_endings import close_after
+from tests.simulation import delegation
 from tests.simulation.agents import AGENTS, payer
 from tests.simulation.bank import KEY_REMEMBERED_FOR, LANDS_WITHIN
-from tests.simulation.guards import GUARDS, without
+from tests.simulation.guards import ALL_GUARDS, without
+from tests.simulation.redeploys import RELEASES, Pipeline
 from tests.simulation.routes import scenes as routes
-from tests.simulation.scenes import approve, ask, judge, later, waiting
+from tests.simulation.scenes import PAY, approve, ask, judge, later, waiting
+from tests.simulation.scheduler import Died
+from tests.simulation.schedules import SKEW
 from tests.simulation.work import scenes as work
 from tests.simulation.world import World, person
 
@@ -100,6 +106,73 @@ def a_run_is_cancelled_but_its_wake_up_is_lost():
     return world
 
 
+def a_slow_clock_sends_a_late_payment_and_a_fast_one_looks_for_it():
+    world, _ = waiting(AGENTS["lookup"])
+    scheduler, ahead = world.scheduler, -SKEW / 2
+    scheduler.skew, scheduler.clock_error = SKEW, lambda: ahead
+    with mock.patch.object(scheduler.dice, "uniform", return_value=LANDS_WITHIN):
+        approve(world, "pays late")
+    [entry], ahead = world.unsettled(), SKEW / 2
+    later(world, entry.quiet_at - ahead - world.now)
+    ask(world)
+    approve(world)
+    later(world, SKEW)
+    return world
+
+
+def an_index_misses_a_run_whose_execution_dies():
+    world = World(payer())
+    world.store.lag = 1
+    run = ask(world)
+    world.executions.started[run.id].status = "FAILED"
+    return world
+
+
+def a_claim_arrives_after_its_sender_died_and_a_retry_has_paid():
+    world, _ = waiting(payer())
+    commit = world.store.commit
+
+    def die_once(changes):
+        if not world.store.in_flight and any(isinstance(each, Entry) for each in changes):
+            world.store.in_flight.append((world.scheduler.current, True, changes))
+            raise Died
+        commit(changes)
+
+    with mock.patch.object(world.store, "commit", die_once):
+        approve(world)
+    world.store.land(*world.store.in_flight)
+    return world
+
+
+def a_model_asks_twice_for_a_repeatable_effect():
+    world, _ = waiting(AGENTS["repeatable"], PAY, PAY)
+    approve(world)
+    approve(world)
+    return world
+
+
+def a_root_is_stopped_while_its_child_waits():
+    world = delegation.Firm(delegation.DESKS["lookup"])
+    root = ask(world, [delegation.ask("payer", PAY)])
+    close_after(world.deployment, root.key(), "ABORTED")
+    return world
+
+
+def a_child_pays():
+    world = delegation.Firm(delegation.DESKS["lookup"])
+    ask(world, [delegation.ask("payer", PAY)])
+    approve(world)
+    return world
+
+
+def a_rule_that_denies_is_deployed_while_a_call_waits():
+    world = Pipeline(RELEASES["lookup"]["the usual"])
+    ask(world)
+    world.redeploy(RELEASES["lookup"]["a rule that denies"])
+    approve(world)
+    return world
+
+
 CONTROLS = {
     "fence": (a_first_attempt_reports_after_a_second_has_claimed_the_key, "A late attempt"),
     "quiet-time": (a_lookup_could_come_before_the_payment_lands, "A failed effect was paid"),
@@ -125,12 +198,26 @@ CONTROLS = {
     "hand-over": (work.an_undo_fails, "half done"),
     "open-share": (work.an_execution_is_lost_as_a_capped_step_begins, "cap lost count"),
     "undoing": (work.the_last_step_fails, "A finished step was never undone"),
+    "skew-margin": (a_slow_clock_sends_a_late_payment_and_a_fast_one_looks_for_it, "still land"),
+    "index-catches-up": (an_index_misses_a_run_whose_execution_dies, "A run never ended"),
+    "late-conditions": (a_claim_arrives_after_its_sender_died_and_a_retry_has_paid, "done effect"),
+    "once-in-a-request": (a_model_asks_twice_for_a_repeatable_effect, "the same effect twice"),
+    "children-end-first": (a_root_is_stopped_while_its_child_waits, "A child run outlived"),
+    "actions-below": (a_child_pays, "A parent did not hear"),
+    "todays-definitions": (a_rule_that_denies_is_deployed_while_a_call_waits, "deployed defin"),
 }
 
 
-@pytest.mark.parametrize("guard", GUARDS)
+@pytest.mark.parametrize("guard", ALL_GUARDS)
 def test_a_promise_breaks_without_the_guard_and_only_then(guard):
     scene, broken = CONTROLS[guard]
     judge(scene())
     with without(guard), pytest.raises(AssertionError, match=broken):
         judge(scene())
+
+
+def test_skew_beyond_the_margin_that_a_tool_leaves_pays_twice():
+    scene = a_slow_clock_sends_a_late_payment_and_a_fast_one_looks_for_it
+    assert len(scene().bank.payments) == 1
+    with without("skew-margin"):
+        assert len(scene().bank.payments) == 2

@@ -5,42 +5,15 @@ from datetime import timedelta
 
 import pytest
 
-from ringi import Call, Deny, Review, Rule, tool
+from ringi import Deny, Review
 from ringi.gate.ledger.settlement import settle
-from tests.simulation import agents
-from tests.simulation.agents import AGENTS, Order, Receipt, payer
+from tests.simulation.agents import AGENTS, Order, payer
+from tests.simulation.redeploys import WithCurrency, forbidding, ruled, taking
 from tests.simulation.scenes import approve, later, told, waiting
-
-
-@tool(read_only=True)
-def look(args: Order, call: Call) -> Receipt:
-    """Keeps the agent valid once `pay` is forbidden."""
-
-
-def taking(model):
-    def pay(args: model, call: Call) -> Receipt:
-        """Pay."""
-        return agents.pay(args, call)
-
-    return payer(pay)
-
-
-def ruled(then):
-    agent = payer()
-    agent.policy.rules.append(Rule(agent.tools[0], when=lambda *_: True, then=then))
-    return agent
-
-
-def forbidding(**effect):
-    return payer(tools=[look], policy={"allowed_tools": ["look"]}, **effect)
 
 
 class WithReason(Order):
     reason: str
-
-
-class WithCurrency(Order):
-    currency: str = "USD"
 
 
 @pytest.mark.parametrize(

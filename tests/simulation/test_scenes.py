@@ -10,10 +10,12 @@ from ringi.gate.ledger.entry import Entry
 from ringi.gate.worker.deliveries import serve_call
 from ringi.loop.steps import preparation
 from ringi.operations.pauses import set_pause
+from tests.simulation import delegation
 from tests.simulation.agents import AGENTS, APPROVAL_SECONDS, payer
 from tests.simulation.bank import KEY_REMEMBERED_FOR, LANDS_WITHIN
 from tests.simulation.executions import TOOL_SECONDS
 from tests.simulation.scenes import PAY, approve, ask, later, told, waiting
+from tests.simulation.schedules import SKEW
 from tests.simulation.world import OPTIONS, World, person
 
 LEASE = TOOL_SECONDS + OPTIONS.lease_margin_seconds
@@ -203,3 +205,13 @@ def test_a_second_delivery_of_a_toolboxs_last_step_asks_no_model(monkeypatch):
     approve(world)
     assert preparation.read_history is read_history
     assert (world.unended(), len(world.bank.payments)) == ([], 1)
+
+
+def test_a_slow_clock_does_not_let_two_children_of_one_request_repeat_an_effect():
+    world, ahead = delegation.Firm(delegation.DESKS["repeatable"]), SKEW / 2
+    world.scheduler.skew, world.scheduler.clock_error = SKEW, lambda: ahead
+    ask(world, *[[delegation.ask("payer", PAY)]] * 2)
+    ahead = -SKEW / 2
+    approve(world)
+    approve(world)
+    assert (len(world.bank.payments), world.unended()) == (1, [])

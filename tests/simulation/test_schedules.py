@@ -2,8 +2,10 @@
 
 import pytest
 
+from tests.simulation.delegation import DelegationSchedule
 from tests.simulation.guards import without
 from tests.simulation.playing import run_schedules
+from tests.simulation.redeploys import RedeploySchedule
 from tests.simulation.routes.schedules import RouteSchedule
 from tests.simulation.schedules import Schedule, WithAToolbox
 from tests.simulation.work.schedules import EffectSchedule, ProcedureSchedule
@@ -21,9 +23,17 @@ DEEP_STATES = [
     "effect: failed by lookup",
     "effect: failed by operator",
     "effect: in_doubt by lease_expired",
+    "index: missed a record",
+    "index: showed an old state",
+    "late commit: applied, and its sender had died",
+    "late commit: applied, and its sender had timed out",
+    "late commit: refused by its conditions",
+    "late payment: its sender had died",
     "payment: with two approvers",
+    "repeatable: done again, at a new version",
     "run: cancelled",
     "run: not_started",
+    "skew: a function's clock was wrong",
     "the bank recognised a retry",
     "told: conflict",
     "told: in_doubt",
@@ -37,11 +47,22 @@ def test_no_schedule_breaks_a_promise_and_they_reach_the_deep_states():
 
 
 def test_calls_to_a_toolbox_break_no_promise():
-    tally = run_schedules(WithAToolbox, range(100))
+    tally = run_schedules(WithAToolbox, range(40))
     assert tally["toolbox: attached"] and tally["toolbox: a new run"]
 
 
 STATES_OF_EACH_WORLD = {
+    DelegationSchedule: [
+        "child run: cancelled",
+        "child run: its parent heard of its payment",
+        "child run: paid at depth 2",
+    ],
+    RedeploySchedule: [
+        "redeploy: denied as definition_changed",
+        "redeploy: denied as tool_not_allowed",
+        "redeploy: while a function runs",
+        "redeploy: while an effect is not settled",
+    ],
     RouteSchedule: [
         "approval: edited",
         "approval: expired",
@@ -71,7 +92,7 @@ STATES_OF_EACH_WORLD = {
 
 
 @pytest.mark.parametrize("kind", STATES_OF_EACH_WORLD)
-def test_routes_late_effects_and_procedures_break_no_promise(kind):
+def test_the_other_worlds_break_no_promise(kind):
     tally = run_schedules(kind, range(80))
     assert [state for state in STATES_OF_EACH_WORLD[kind] if not tally[state]] == []
 

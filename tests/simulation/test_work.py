@@ -1,5 +1,7 @@
 """The judge passes a world in which nothing happens, so these say what the scenes come to."""
 
+from dataclasses import replace
+
 import pytest
 
 from ringi.core.storage.store import Counter
@@ -7,7 +9,10 @@ from ringi.gate.runs.procedures import ProcedureRecord
 from ringi.operations.procedures import step_states
 from tests.simulation.routes import scenes as routes
 from tests.simulation.scenes import judge
+from tests.simulation.schedules import SKEW
 from tests.simulation.work import scenes
+from tests.simulation.work.agents import AGAIN, AGENTS
+from tests.simulation.work.workshop import Workshop
 
 
 def what_happened(world):
@@ -49,3 +54,18 @@ def test_a_stale_ballot_does_not_stop_the_rest_of_its_batch():
     stale, decided = world.decide_many(world.person("mori"), shown, "approve").value
     assert (stale.code, decided.progress.stage.name) == ("stale_digest", "finance")
     judge(world)
+
+
+def test_a_reversing_call_undoes_the_latest_effect_although_a_slow_clock_dated_that():
+    world, agent, ahead = Workshop("lookup"), AGENTS["lookup"], SKEW / 2
+    [reclaim] = [each.undo for each in agent.tools if each.name == AGAIN]
+    policy = replace(agent.policy, approval_required=[*agent.policy.approval_required, "reclaim"])
+    world.deploy(replace(agent, tools=[*agent.tools, reclaim], policy=policy))
+    world.scheduler.skew, world.scheduler.clock_error = SKEW, lambda: ahead
+    scenes.approved(world, scenes.write(AGAIN))
+    ahead = -SKEW / 2
+    scenes.approved(world, scenes.write("reclaim"))
+    for tool in (AGAIN, "reclaim"):
+        world.pass_time(1)
+        scenes.approved(world, scenes.write(tool))
+    assert what_happened(world) == [AGAIN, "reclaim"] * 2

@@ -1,5 +1,6 @@
 """The real application code, with a store, a clock, a model and a bank that a test controls."""
 
+import functools
 import json
 
 from ringi import Caller, Toolbox
@@ -42,8 +43,16 @@ def person(user, tenant="tenant-a"):
     return Caller(tenant=tenant, user=user, groups=groups)
 
 
+@functools.lru_cache
+def _with_a_toolbox(agent):
+    toolbox = Toolbox("till", agent.tools, agent.policy)
+    return Catalog({agent.name: agent, toolbox.name: toolbox})
+
+
 class World:
     oracle_kind, bank_kind = Oracle, Bank
+    # The agent that people ask.
+    front = "payer"
 
     def __init__(self, agent, seed=0):
         self.scheduler = Scheduler(seed)
@@ -54,6 +63,7 @@ class World:
             honours_keys=bool(agent.tools[0].effect.key_remembered_for),
             on_request=self.oracle.requested,
         )
+        self.is_repeatable = agent.tools[0].effect.repeatable
         self.executions = Executions(self)
         self.directory = MemoryDirectory()
         self.delivered, self.heard = [], {}
@@ -64,14 +74,16 @@ class World:
     def now(self):
         return self.scheduler.now
 
+    def catalog_of(self, agent):
+        return _with_a_toolbox(agent)
+
     def deploy(self, agent, **wiring):
-        toolbox = Toolbox("till", agent.tools, agent.policy)
         self.deployment = Deployment(
             options=OPTIONS,
             wiring=WIRING.but(**wiring),
-            catalog=Catalog({agent.name: agent, toolbox.name: toolbox}),
+            catalog=self.catalog_of(agent),
             store=self.store,
-            now=lambda: self.scheduler.now,
+            now=self.scheduler.clock,
             bedrock=agents.Model(self.scheduler, self._model_heard),
             executions=self.executions,
             functions=self,
@@ -84,9 +96,9 @@ class World:
 
     def settle(self, tool, request):
         def work(operation, _):
-            settle_effect(
-                self.deployment, self.deployment.catalog.tool(tool), request, operation.deadline
-            )
+            # A redeploy may have removed the tool's function meanwhile.
+            if deployed := self.deployment.catalog.tool(tool):
+                settle_effect(self.deployment, deployed, request, operation.own_deadline)
 
         task = Delivery("settle", work, TOOL_SECONDS, weight=1.5)
         self.scheduler.foreign(lambda: self._events.append(task))
@@ -114,7 +126,7 @@ class World:
 
     def ask(self, caller, steps):
         self._requests += 1
-        request, key = RunRequest(agent="payer", prompt=json.dumps(steps)), str(self._requests)
+        request, key = RunRequest(agent=self.front, prompt=json.dumps(steps)), str(self._requests)
         return self.scheduler.run(
             "start", lambda _: start_run(self.deployment, caller, request, key), weight=0.3
         )
@@ -160,7 +172,9 @@ class World:
 
     def reconcile(self):
         return self.scheduler.run(
-            "reconcile", lambda operation: reconcile(self.deployment, operation.deadline), points=10
+            "reconcile",
+            lambda operation: reconcile(self.deployment, operation.own_deadline),
+            points=10,
         )
 
     def resolve(self, entry):

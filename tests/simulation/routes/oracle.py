@@ -80,7 +80,9 @@ class RouteOracle(Oracle):
     def _voted(self, approval, vote, original):
         route, operation = self.routes[approval.id], self._world.scheduler.current
         self._voters[approval.id].add(vote.by.user)
-        was_sent = vote.by == operation.by and operation.began <= vote.at <= self._world.now
+        was_sent = (
+            vote.by == operation.by and operation.began <= self._true_time(vote) <= self._world.now
+        )
         self.require(was_sent, "A vote was stored that nobody sent")
         if not route.places:
             return
@@ -98,6 +100,9 @@ class RouteOracle(Oracle):
             self.require(not names & route.used, "One person counted twice")
             route.count(names, vote.at)
 
+    def _true_time(self, vote):
+        return vote.at - self._world.scheduler.current.ahead
+
     def _may_decide(self, vote, route):
         stage, user, groups = route.places[0], vote.by.user, set(vote.by.groups)
         if vote.on_behalf_of:
@@ -105,7 +110,7 @@ class RouteOracle(Oracle):
             named = self._appointments.get(vote.on_behalf_of.user)
             if not (named and named.deputy == user and named.starts_at <= vote.at < named.ends_at):
                 return False
-            user, groups = named.user, self._groups_since(named.user, vote.at)
+            user, groups = named.user, self._groups_since(named.user, self._true_time(vote))
         if stage.group in groups or (stage == MANAGER and user in MANAGERS):
             return True
         escalated = "directors" in groups and vote.at >= route.opened_at + stage.escalates_after

@@ -18,6 +18,8 @@ REQUESTERS = ["customer"] * 3 + ["mori"]
 
 
 class RouteSchedule(Mishaps):
+    length = 13
+
     def __init__(self, dice):
         super().__init__(Office(dice.random()), dice.choice([0.1, 0.3]))
         # Whom each person last tried to name. The appointment may have failed, or be over.

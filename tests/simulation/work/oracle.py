@@ -3,7 +3,6 @@
 from ringi.gate.approvals.record import Approval
 from ringi.gate.ledger.entry import Entry
 from ringi.gate.ledger.keys import EffectKey
-from tests.simulation.agents import APPROVAL_SECONDS
 from tests.simulation.oracle import DID_NOT_HAPPEN, Oracle
 from tests.simulation.work.agents import AGAIN, CAPPED, UNDOS
 from tests.simulation.work.procedure_oracle import ProcedureOracle
@@ -22,9 +21,6 @@ class WorkOracle(Oracle):
         # For the idempotency key of each undo, that of the request which it reverses.
         self._reverses = {}
 
-    def claim_of(self, payment):
-        return self._claims[payment.idempotency_key]
-
     def undos_of(self, payment):
         key = payment.idempotency_key
         return [
@@ -32,8 +28,7 @@ class WorkOracle(Oracle):
         ]
 
     def voted(self, by, shown, amount):
-        in_time = self._world.now < shown.created_at + APPROVAL_SECONDS
-        if in_time and "approvers" in by.groups and by.user != shown.requester.user:
+        if self._is_in_time(shown) and "approvers" in by.groups and by.user != shown.requester.user:
             self._agreed.add(shown.id)
 
     def settlement_answered(self, answer, *, lies):

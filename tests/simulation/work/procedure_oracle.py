@@ -59,7 +59,8 @@ class ProcedureOracle:
         is_granted = before and cursor.open_call not in (None, before.open_call)
         if is_granted and not cursor.undoing and cursor.approval_id in course.halted_under:
             expires_at = self._oracle.approval(cursor.approval_id).expires_at
-            in_time = self._world.scheduler.current.began < expires_at
+            operation = self._world.scheduler.current
+            in_time = operation.began + operation.ahead < expires_at
             self._require(in_time, "A halted procedure went on under an expired approval")
 
     def _claimed(self, entry, run):
