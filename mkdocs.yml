@@ -105,4 +105,5 @@ nav:
       - statuses.md
       - size.md
       - campaign.md
+      - simulation.md
       - benchmarks.md

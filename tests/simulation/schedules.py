@@ -209,7 +209,8 @@ def calm_down(world):
         world.store.land(scheduler.dice.choice(world.store.in_flight))
     world.store.catch_up()
     world.go_on()
-    for seconds in [OPTIONS.reconcile_after_seconds + 1] * 2 + [APPROVAL_SECONDS + 100] * 30:
+    until_due = OPTIONS.reconcile_after_seconds + scheduler.skew + 1
+    for seconds in [until_due] * 2 + [APPROVAL_SECONDS + 100] * 30:
         if world.is_at_rest():
             break
         world.pass_time(seconds)

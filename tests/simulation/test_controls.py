@@ -154,7 +154,7 @@ def a_model_asks_twice_for_a_repeatable_effect():
 def a_root_is_stopped_while_its_child_waits():
     world = delegation.Firm(delegation.DESKS["lookup"])
     root = ask(world, [delegation.ask("payer", PAY)])
-    close_after(world.deployment, root.key(), "ABORTED")
+    world.scheduler.run("close", lambda _: close_after(world.deployment, root.key(), "ABORTED"))
     return world
 
 
