@@ -77,8 +77,6 @@ class Function(Construct):
                 NAME_VARIABLE: settings.name_prefix,
                 # Metrics travel in log lines of this level.
                 "POWERTOOLS_LOG_LEVEL": "INFO",
-                # Looking for them reads every package's metadata at each cold start.
-                "PYDANTIC_DISABLE_PLUGINS": "__all__",
                 **(nesting.as_outputs(environment) if nesting else environment),
             },
             tracing=lambda_.Tracing.ACTIVE if settings.tracing else None,

@@ -26,8 +26,8 @@ Service = Literal[
     "stepfunctions",
 ]
 
-# A fixed user agent. Botocore would otherwise build one twice for each request, which takes a tenth
-# of its time.
+# docs/benchmarks.md#what-the-tuning-saves has the measured gain of each option and override here.
+# A fixed user agent. Botocore would otherwise build one twice for each request.
 _ANY = Config(connect_timeout=2, user_agent=f"Botocore/{botocore.__version__} Ringi")
 _ONCE = _ANY.merge(Config(retries={"total_max_attempts": 1}))
 _QUICK = _ANY.merge(Config(read_timeout=5, retries={"mode": "standard"}))

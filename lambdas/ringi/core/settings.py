@@ -28,7 +28,7 @@ def _encrypted(uri: str) -> str:
 
 Days = Annotated[int, Field(ge=1, le=3650)]
 # No pattern counts `\w`, as in `\w{1,20}`. Pydantic compiles all of Unicode's letters once for each
-# place, which adds about half a millisecond a place to every cold start.
+# place, which slows every cold start.
 TENANT_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"
 MODEL_ID_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.:/-]+$"
 ModelId = Annotated[str, Field(pattern=MODEL_ID_PATTERN, max_length=2048)]

@@ -1,4 +1,7 @@
-"""Spare a cold start the garbage collector, which would keep searching what is there to stay."""
+"""Spare a cold start the garbage collector, which would keep searching what is there to stay.
+
+docs/benchmarks.md#what-the-tuning-saves has the measured gain.
+"""
 
 import functools
 import gc
@@ -14,6 +17,9 @@ def begin() -> None:
 
 @functools.cache
 def end() -> None:
-    """After the first invocation, which builds the clients and validators."""
+    """After the first invocation, which builds the clients and validators.
+
+    Without the freeze, the collections that were put off would only come later.
+    """
     gc.freeze()
     gc.set_threshold(*_USUAL)
