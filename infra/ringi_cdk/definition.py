@@ -1,4 +1,9 @@
-"""An agent's state machine, in Amazon States Language with JSONata. Pure."""
+"""An agent's state machine, in Amazon States Language with JSONata. Pure.
+
+Step Functions charges for each state that an execution enters. Most steps make one call, so a lone
+call goes straight to a state of its tool. Any other list of calls goes through a Map, which enters
+more states but invokes the same functions with the same requests and retries.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -23,9 +28,12 @@ State = dict[str, Any]
 
 START, CONVERSE, GATE, CLOSE = "Start the run", "Converse", "Gate", "Close the run"
 ENDED, FAILED = "Run ended", "Run failed"
-_ANY_OTHER_TOOL = "Run any other tool"
+CALLS, GRANTED_CALLS = "Run reads, check writes", "Run granted calls"
 _SAME = "{% $states.input %}"
 _PAYLOAD = "{% $states.result.Payload %}"
+_LONE_CALL = "$states.input.calls[0]"
+_HAS_SEVERAL_CALLS = "$count($states.input.calls) > 1"
+_IS_GATED = "$states.input.gated"
 
 
 def step_function_name(settings: Settings, step: str) -> str:
@@ -34,28 +42,36 @@ def step_function_name(settings: Settings, step: str) -> str:
 
 def definition(agent: Agent, settings: Settings, wiring: Wiring) -> State:
     tools = [tool for tool in reachable_tools(agent).values() if not tool.is_final_answer]
-    # A tenant's published rule can make any call wait. The tools that only such a rule could hold
-    # share one state, so that the definition does not grow for each of them.
+    # A tenant's published rule can make any of these wait.
     can_wait = [tool for tool in tools if not tool.why_it_cannot_wait]
-    shared = [tool for tool in can_wait if _can_share_a_state(agent, settings, tool)]
-    grantable = [
-        tool
-        for tool in tools
-        if may_need_a_grant(agent.policy, tool) or (tool in can_wait and tool not in shared)
+    # Only the tools that the agent's own policy can hold get a state for their check, so that the
+    # definition does not grow for the rare others. Those go through the Maps.
+    gated = [tool for tool in can_wait if may_need_a_grant(agent.policy, tool)]
+    what_next = [
+        _rule(_next_is("end"), ENDED),
+        _rule(_next_is("fail"), FAILED),
+        _rule(_HAS_SEVERAL_CALLS, CALLS),
+        *(_rule(f"{_IS_GATED} and {_calls(tool)}", _check_state(tool)) for tool in gated),
+        _rule(_IS_GATED, CALLS),
+        *(_rule(_calls(tool), _run_state(tool)) for tool in tools),
     ]
-    has_gate = bool(grantable or shared)
-    first = {f"Check {tool.name}" if tool.effect else tool.name: tool for tool in tools}
-    second = {f"Run {tool.name}": tool for tool in grantable}
+
+    def lone_call(tool: AnyTool, then: str) -> State:
+        task = _call_task(agent, settings, wiring, tool, _LONE_CALL)
+        return task | _even_unanswered(_SAME, then) | {"Next": then}
+
     states = {
         # The first model step gets the execution's input, and each later one gets a position.
         START: _converse(agent, settings, first=True, state=_SAME)
         | {"Catch": [_close_on_error(first=True)]},
         CONVERSE: _converse(agent, settings, first=False, state=_SAME)
         | {"Catch": [_close_on_error()]},
-        "What next?": _choice({"calls": "Run reads, check writes", "fail": FAILED}, ENDED),
-        "Run reads, check writes": _for_each_call(agent, settings, first, "call", wiring)
-        | {"MaxConcurrency": PARALLEL_CALLS, "Next": "Any to grant?" if has_gate else CONVERSE},
-        **(_gate_states(agent, settings, second, wiring, shared) if has_gate else {}),
+        "What next?": _choice(what_next, CONVERSE),
+        **{_check_state(tool): lone_call(tool, GATE) for tool in gated},
+        **{_run_state(tool): lone_call(tool, CONVERSE) for tool in tools},
+        CALLS: _for_each_call(agent, settings, wiring, tools, "call")
+        | {"MaxConcurrency": PARALLEL_CALLS, "Next": "Any to grant?" if can_wait else CONVERSE},
+        **(_gate_states(agent, settings, wiring, can_wait, gated) if can_wait else {}),
         CLOSE: _converse(
             agent,
             settings,
@@ -76,11 +92,13 @@ def definition(agent: Agent, settings: Settings, wiring: Wiring) -> State:
     }
 
 
-def _can_share_a_state(agent: Agent, settings: Settings, tool: AnyTool) -> bool:
-    """The shared state works a function's name out, which it cannot do for a shortened one."""
-    prefix = settings.name_prefix
-    is_plain = tool_function_name(prefix, tool.name) == tool_function_name(prefix, "") + tool.name
-    return is_plain and not may_need_a_grant(agent.policy, tool)
+def _check_state(tool: AnyTool) -> str:
+    return f"Check {tool.name}"
+
+
+def _run_state(tool: AnyTool) -> str:
+    name = f"Run {tool.name}"
+    return f"{name} (tool)" if name in (ENDED, FAILED) else name
 
 
 def _converse(agent: Agent, settings: Settings, **fields: str | bool) -> State:
@@ -96,9 +114,9 @@ def _converse(agent: Agent, settings: Settings, **fields: str | bool) -> State:
 def _gate_states(
     agent: Agent,
     settings: Settings,
-    tools: dict[str, AnyTool],
     wiring: Wiring,
-    shared: Sequence[AnyTool],
+    can_wait: Sequence[AnyTool],
+    gated: Sequence[AnyTool],
 ) -> dict[str, State]:
     function = step_function_name(settings, "gate")
     position: State = {"run": "{% $states.input.run %}", "step": "{% $states.input.step %}"}
@@ -111,17 +129,19 @@ def _gate_states(
     passing = position | (
         {"procedures": True, "receipt": "{% $states.input.receipt %}"} if loops else {}
     )
-    targets = {"wait": "Wait for approvers", "calls": "Run granted calls"}
-    targets |= {"checks": "Run reads, check writes"} if loops else {}
+    for_procedures = [_rule(_next_is("checks"), CALLS), _rule(_IS_GATED, GRANTED_CALLS)]
+    decided = [
+        _rule(_next_is("wait"), "Wait for approvers"),
+        *(for_procedures if loops else []),
+        _rule(_HAS_SEVERAL_CALLS, GRANTED_CALLS),
+        *(_rule(_calls(tool), _run_state(tool)) for tool in gated),
+        _rule(_next_is("calls"), GRANTED_CALLS),
+    ]
     return {
-        "Any to grant?": {
-            "Type": "Choice",
-            "Choices": [{"Condition": "{% $states.input.gated %}", "Next": GATE}],
-            "Default": CONVERSE,
-        },
+        "Any to grant?": _choice([_rule(_IS_GATED, GATE)], CONVERSE),
         GATE: _invoke(function, passing, GATE_RETRIERS)
         | {"Output": _PAYLOAD, "Catch": [_close_on_error()], "Next": "Decided?"},
-        "Decided?": _choice(targets, CONVERSE),
+        "Decided?": _choice(decided, CONVERSE),
         # Whatever wakes it, the gate then reads the stored decisions.
         "Wait for approvers": wait
         | {
@@ -135,34 +155,30 @@ def _gate_states(
             "Output": _SAME,
             "Next": GATE,
         },
-        "Run granted calls": _for_each_call(agent, settings, tools, "granted call", wiring, shared)
+        GRANTED_CALLS: _for_each_call(agent, settings, wiring, can_wait, "granted call")
         | {"MaxConcurrency": 1, "Next": "Any to grant?" if loops else CONVERSE},
     }
 
 
 def _for_each_call(
-    agent: Agent,
-    settings: Settings,
-    tools: dict[str, AnyTool],
-    noun: str,
-    wiring: Wiring,
-    shared: Sequence[AnyTool] = (),
+    agent: Agent, settings: Settings, wiring: Wiring, tools: Sequence[AnyTool], noun: str
 ) -> State:
-    """A call that gets no answer is skipped here. The model step says what is true of it."""
-    which, skip = f"Whose {noun}?", f"Skip the {noun}"
-    choices = [
-        {"Condition": f"{{% $states.input.call.tool = '{tool.name}' %}}", "Next": _state_name(name)}
-        for name, tool in tools.items()
-    ]
-    tasks = {
-        _state_name(name): _child_task(wiring, tool.delegate)
-        if tool.delegate
-        else _tool_task(agent, settings, tool)
-        for name, tool in tools.items()
-    }
-    if shared:
-        tasks[_ANY_OTHER_TOOL] = _shared_task(agent, settings, shared)
-    otherwise = _ANY_OTHER_TOOL if shared else skip
+    """Tools with the same retries share a state here, or 200 of them would pass AWS's 1 MB.
+
+    AWS wants every state's name to be unique in the whole machine, so each name has `noun` in it.
+    """
+    which, skip, item = f"Whose {noun}?", f"Skip the {noun}", "$states.input"
+    rules, tasks = [], {}
+    for tool in tools:
+        task = _call_task(agent, settings, wiring, tool, item)
+        if tool.delegate:
+            name, assigned = f"{noun.capitalize()} {tool.name}", {}
+        else:
+            name = f"Deliver the {noun} (waits {task['Retry'][0]['MaxAttempts']} times)"
+            assigned = {"Assign": {"tool_function": task["Arguments"]["FunctionName"]}}
+            task["Arguments"]["FunctionName"] = "{% $tool_function %}"
+        rules.append(_rule(_calls(tool, item), name) | assigned)
+        tasks[name] = task | _even_unanswered({}, skip) | {"End": True}
     return {
         "Type": "Map",
         "Items": "{% $states.input.calls %}",
@@ -170,18 +186,8 @@ def _for_each_call(
             "ProcessorConfig": {"Mode": "INLINE"},
             "StartAt": which,
             "States": {
-                which: {"Type": "Choice", "Choices": choices, "Default": otherwise}
-                if choices
-                else {"Type": "Pass", "Next": otherwise},
-                **{
-                    name: task
-                    | {
-                        "Catch": [{"ErrorEquals": ["States.ALL"], "Output": {}, "Next": skip}],
-                        "Output": {},
-                        "End": True,
-                    }
-                    for name, task in tasks.items()
-                },
+                which: _choice(rules, skip) if rules else {"Type": "Pass", "Next": skip},
+                **tasks,
                 skip: {"Type": "Pass", "Output": {}, "End": True},
             },
         },
@@ -190,45 +196,41 @@ def _for_each_call(
     }
 
 
-def _state_name(name: str) -> str:
-    """AWS wants every name to be unique in the whole machine, inside its Maps too."""
-    return f"{name} (tool)" if name in (CONVERSE, GATE, ENDED, FAILED) else name
+def _even_unanswered(output: State | str, then: str) -> State:
+    """The run goes on past a call that gets no answer. The model step says what is true of it."""
+    catch = {"ErrorEquals": ["States.ALL"], "Output": output, "Next": then}
+    return {"Catch": [catch], "Output": output}
 
 
-def _child_task(wiring: Wiring, agent: str) -> State:
-    """Its name is its run's id, so it starts once. If it fails, the model step says so."""
-    return {
-        "Type": "Task",
-        "Resource": "arn:aws:states:::states:startExecution.sync:2",
-        "Arguments": {
-            "StateMachineArn": wiring.machine_arn(agent),
-            "Name": "{% $states.input.child %}",
-            "Input": {
-                "run": "{% $states.input.call.tenant & '/' & $states.input.child %}",
-                "AWS_STEP_FUNCTIONS_STARTED_BY_EXECUTION_ID": "{% $states.context.Execution.Id %}",
-            },
-        },
-        "Retry": [_retry(retrier) for retrier in CHILD_RETRIERS],
-    }
-
-
-def _tool_task(agent: Agent, settings: Settings, tool: AnyTool) -> State:
+def _call_task(agent: Agent, settings: Settings, wiring: Wiring, tool: AnyTool, item: str) -> State:
+    """`item` is an expression for the call's `ToolItem` or `ChildItem`."""
+    if tool.delegate:
+        return _child_task(wiring, tool.delegate, item)
     payload = {
         "agent": agent.name,
-        "call": "{% $states.input.call %}",
-        "phase": "{% $states.input.phase %}",
+        "call": f"{{% {item}.call %}}",
+        "phase": f"{{% {item}.phase %}}",
         "retried": "{% $states.context.State.RetryCount %}",
     }
     retriers = tool_retriers(tool, settings.lease_margin_seconds)
     return _invoke(tool_function_name(settings.name_prefix, tool.name), payload, retriers)
 
 
-def _shared_task(agent: Agent, settings: Settings, tools: Sequence[AnyTool]) -> State:
-    """It has the retries of the slowest of its tools."""
-    task = _tool_task(agent, settings, max(tools, key=lambda tool: tool.timeout))
-    start = tool_function_name(settings.name_prefix, "")
-    function = f"{{% '{start}' & $states.input.call.tool %}}"
-    return task | {"Arguments": task["Arguments"] | {"FunctionName": function}}
+def _child_task(wiring: Wiring, agent: str, item: str) -> State:
+    """Its name is its run's id, so it starts once. If it fails, the model step says so."""
+    return {
+        "Type": "Task",
+        "Resource": "arn:aws:states:::states:startExecution.sync:2",
+        "Arguments": {
+            "StateMachineArn": wiring.machine_arn(agent),
+            "Name": f"{{% {item}.child %}}",
+            "Input": {
+                "run": f"{{% {item}.call.tenant & '/' & {item}.child %}}",
+                "AWS_STEP_FUNCTIONS_STARTED_BY_EXECUTION_ID": "{% $states.context.Execution.Id %}",
+            },
+        },
+        "Retry": [_retry(retrier) for retrier in CHILD_RETRIERS],
+    }
 
 
 def _retry(retrier: Retrier) -> State:
@@ -250,12 +252,21 @@ def _invoke(function: str, payload: State, retriers: Sequence[Retrier]) -> State
     }
 
 
-def _choice(targets: dict[str, str], default: str) -> State:
-    choices = [
-        {"Condition": f"{{% $states.input.next = '{word}' %}}", "Next": target}
-        for word, target in targets.items()
-    ]
-    return {"Type": "Choice", "Choices": choices, "Default": default}
+def _choice(rules: Sequence[State], default: str) -> State:
+    """The first rule that holds decides."""
+    return {"Type": "Choice", "Choices": rules, "Default": default}
+
+
+def _rule(condition: str, target: str) -> State:
+    return {"Condition": f"{{% {condition} %}}", "Next": target}
+
+
+def _next_is(word: str) -> str:
+    return f"$states.input.next = '{word}'"
+
+
+def _calls(tool: AnyTool, item: str = _LONE_CALL) -> str:
+    return f"{item}.call.tool = '{tool.name}'"
 
 
 def _close_on_error(*, first: bool = False) -> State:

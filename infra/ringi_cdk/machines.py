@@ -12,8 +12,8 @@ from ringi_cdk.definition import State
 from ringi_cdk.logs import log_group
 from ringi_cdk.settings import Settings
 
-# A definition takes up to 2 KB for each tool, and a whole template may take 1 MB. A larger one than
-# this is uploaded as an asset. A smaller one stays in the template, where `cdk diff` shows it.
+# A definition takes about 3 KB for each gated tool, and a whole template may take 1 MB. A larger
+# one than this is uploaded as an asset. A smaller one stays in the template, for `cdk diff`.
 MOST_INLINE_CHARACTERS = 16_000
 
 

@@ -132,7 +132,7 @@ def of_states(states):
         if "ItemProcessor" in state:
             yield from of_states(state["ItemProcessor"]["States"])
         elif state["Type"] == "Task" and ":lambda:invoke" in state["Resource"]:
-            # A name that is worked out is that of a tool, which the machine's first Map names too.
+            # A name that is worked out is that of a tool, which the tool's own state names too.
             if not (name := state["Arguments"]["FunctionName"]).startswith("{%"):
                 yield Need("lambda:InvokeFunction", function_arn(name))
         elif state["Type"] == "Task":

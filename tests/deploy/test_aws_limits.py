@@ -99,7 +99,7 @@ def test_a_state_machine_may_invoke_each_function_that_it_names_and_is_created_a
         policy = assembly.at(machine.path.replace("/Resource", "/Role/DefaultPolicy"))
         assert policy.id in machine.raw["DependsOn"]
         names = set(called_functions(json.loads(assembly.definition_of(machine))))
-        # A name that is worked out is that of a tool, which the machine's first Map names too.
+        # A name that is worked out is that of a tool, which the tool's own state names too.
         names = {name for name in names if not name.startswith("{%")}
         assert len(names) >= 3
         for name in names:

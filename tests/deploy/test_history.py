@@ -25,10 +25,17 @@ def events(state, most_retries):
     return STATE + (1 + retries) * (ATTEMPT + state["Resource"].endswith("TaskToken"))
 
 
+def states_with_maps(agent):
+    """Without the states for a lone call, which takes fewer events than it would in a Map."""
+    states = definition(agent, Settings(), Wiring.model_construct())["States"]
+    states = {name: state for name, state in states.items() if "calls[0].phase" not in str(state)}
+    assert set(states) == {*STEP, *WAIT, *ONCE, *MAPS}, "Count the new state."
+    return states
+
+
 def longest_history(steps, calls, most_retries):
     """Every call is a write that waits for approval, and wakes the run once by itself."""
-    states = definition(agent_with([write(0)]), Settings(), Wiring.model_construct())["States"]
-    assert set(states) == {*STEP, *WAIT, *ONCE, *MAPS}, "Count the new state."
+    states = states_with_maps(agent_with([write(0)]))
 
     def total(names):
         return sum(events(states[name], most_retries) for name in names)
@@ -48,6 +55,6 @@ def test_the_longest_run_that_a_policy_allows_fits_even_if_every_task_is_retried
 
 def test_a_thousand_stages_of_routes_fit_beside_the_default_limits():
     """Each stage that opens wakes the run once more."""
-    states = definition(agent_with([write(0)]), Settings(), Wiring.model_construct())["States"]
+    states = states_with_maps(agent_with([write(0)]))
     wake = sum(events(states[name], 0) for name in WAIT)
     assert longest_history(Policy().max_steps, Policy().max_tool_calls, 0) + 1000 * wake < LIMIT

@@ -169,6 +169,20 @@ def test_reference_jsonata_passes_values_through_unchanged(dev):
     assert results == [{"value": expected} for _, _, expected in cases]
 
 
+def test_reference_jsonata_finds_each_rule_true_or_false_for_any_number_of_calls(dev):
+    """AWS fails a rule that gives anything else."""
+    states = dev.definitions()[0]["States"]
+    rules = [rule for name in ("What next?", "Decided?") for rule in states[name]["Choices"]]
+    item = {"call": {"tool": "refund_order"}, "phase": "check"}
+    cases = [
+        (rule["Condition"][2:-2], {"input": {"next": "calls", "calls": [item] * n, "gated": True}})
+        for rule in rules
+        for n in range(3)
+    ]
+    results = node_tools.call("evaluate.js", cases)
+    assert {json.dumps(each.get("value")) for each in results} == {"true", "false"}
+
+
 def test_a_state_machine_compares_only_with_text(assembly):
     """JSONata's engines disagree on how `=` compares two objects."""
     for machine in assembly.definitions():

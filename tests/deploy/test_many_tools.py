@@ -73,7 +73,7 @@ def test_200_tools_fit_cloudformations_quotas_with_room_to_spare(largest):
 
 def test_200_tools_fit_step_functions_iam_and_lambda(largest):
     for machine in largest.of_type("AWS::StepFunctions::StateMachine"):
-        assert len(largest.definition_of(machine).encode()) < 500_000
+        assert len(largest.definition_of(machine).encode()) < 700_000
     for role in largest.of_type("AWS::IAM::Role"):
         assert sum(map(size, largest.policies(role, ["AWS::IAM::Policy"]))) <= 10_240, role
         assert len(largest.policies(role, ["AWS::IAM::ManagedPolicy"])) <= 10, role

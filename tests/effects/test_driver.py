@@ -11,7 +11,7 @@ from ringi.testing import Sandbox
 from ringi.testing import call as sandbox_call
 from ringi.testing.driver import TaskFailed
 from ringi.testing.engine import Engine
-from ringi_cli.local.model import call
+from ringi_cli.local.model import call, reply
 from tests.effects.helpers import ask, finish, outcomes
 from tests.harness import eventually, on_stack
 from tests.labs import effects_lab
@@ -25,11 +25,13 @@ STORIES = {
     "a read": ("clerk", "look_up", [], None, "ok"),
     "an approved write": ("cashier", "pay_found", [], "approve", "created"),
     "a rejection": ("cashier", "pay_found", [], "reject", "rejected"),
+    "two reads": ("clerk", "look_up", [], None, "ok"),
     "a wait for settlement": ("clerk", "pay_keyed", ["error", "error"], None, "created"),
 }
 STEPS = {
     "a read": [CONVERSE, RUN, CONVERSE],
     "an approved write": [CONVERSE, CHECK, GATE, PARK, GATE, RUN, CONVERSE],
+    "two reads": [CONVERSE, RUN, RUN, CONVERSE],
     "a rejection": [CONVERSE, CHECK, GATE, PARK, GATE, CONVERSE],
     "a wait for settlement": [CONVERSE, CHECK, GATE, ("run", "NotYet"), RUN, CONVERSE],
 }
@@ -50,9 +52,11 @@ def deployed_steps(lab, run):
         entered = event.get("stateEnteredEventDetails", {})
         if entered.get("name") in TASKS:
             kind = TASKS[entered["name"]]
-        elif event["type"] == "MapStateEntered":
-            # The emulator does not name the states inside a Map, so each story makes one call.
+        elif event["type"] == "TaskStateEntered":
             [kind] = (item["phase"] for item in json.loads(entered["input"])["calls"])
+        elif event["type"] == "MapStateEntered":
+            # The emulator does not name the states inside a Map, so a story's calls are alike.
+            [kind] = {item["phase"] for item in json.loads(entered["input"])["calls"]}
         elif event["type"] == "TaskScheduled":
             steps.append((kind, "ok"))
         elif failed := event.get("taskFailedEventDetails"):
@@ -91,17 +95,22 @@ def with_each_wait_once(steps):
 def test_the_driver_takes_the_steps_of_the_deployed_machine(lab, bank, monkeypatch, story):
     agent, tool, mishaps, decision, outcome = STORIES[story]
 
-    run = ask(lab, call(tool, order_id=bank.order(*mishaps).id, amount=1000), agent=agent)
+    count = 2 if story.startswith("two") else 1
+
+    def calls(make):
+        return [make(tool, order_id=bank.order(*mishaps).id, amount=1000) for _ in range(count)]
+
+    run = ask(lab, reply(*calls(call)), agent=agent)
     if decision:
         lab.user("approver-1").decide(run["approvals"][0], decision).raise_for_status()
     run = finish(lab, run)
     deployed = deployed_steps(lab, run)
 
     monkeypatch.setenv("BANK_URL", bank.url)
-    script = [sandbox_call(tool, order_id=bank.order(*mishaps).id, amount=1000), "That is all."]
+    script = [calls(sandbox_call), "That is all."]
     with driver_steps() as driven, Sandbox(getattr(effects_lab, agent)) as desk:
         local = desk.ask("Do it.", script)
         local = getattr(desk, decision)(local) if decision else local
 
-    assert outcomes(run) == [each.outcome for each in local.calls] == [outcome]
+    assert outcomes(run) == [each.outcome for each in local.calls] == [outcome] * count
     assert with_each_wait_once(deployed) == with_each_wait_once(driven) == STEPS[story]

@@ -5,7 +5,6 @@ from unittest import mock
 
 from ringi import AmountCap, Policy
 from ringi.core.days import day_of
-from ringi.core.settings import Wiring
 from ringi.core.storage.counters import read_totals
 from ringi.core.storage.records import Key
 from ringi.core.storage.store import Counter
@@ -16,8 +15,6 @@ from ringi.entrypoints.mcp.calls import Calls
 from ringi.gate.limits.amounts import tenant_total
 from ringi.testing.driver import TaskFailed
 from ringi.testing.sandbox import CUSTOMER
-from ringi_cdk.definition import definition
-from ringi_cdk.settings import Settings
 from tests.deploy import test_history as history
 from tests.procedures.company import Company, accept, onboard, outcomes, pay_all, refuse
 
@@ -101,14 +98,14 @@ def test_an_mcp_client_hears_how_far_a_halted_procedure_has_come(sandbox):
 
 def events_of_steps(steps, retries):
     """Every step is checked and run, and so is its undo. Each of the two halts the run once."""
-    states = definition(Company().agent(), Settings(), Wiring.model_construct())["States"]
-    assert set(states) == {*history.STEP, *history.WAIT, *history.ONCE, *history.MAPS}
+    states = history.states_with_maps(Company().agent())
 
     def total(*names):
         return sum(history.events(states[name], retries) for name in names)
 
     inner = states[history.MAPS[1]]["ItemProcessor"]["States"]
-    names = ("Whose granted call?", "Run create_account")
+    [rule] = (r for r in inner["Whose granted call?"]["Choices"] if "'create_account'" in str(r))
+    names = ("Whose granted call?", rule["Next"])
     delivery = history.ITERATION + sum(history.events(inner[name], retries) for name in names)
     handout = delivery + total("Gate", "Decided?", history.MAPS[1], "Any to grant?")
     return steps * (delivery + 4 * handout), steps * 2 * total(*history.WAIT)

@@ -187,7 +187,7 @@ class Execution:
             self.token = None
 
     def _for_each(self, items: Sequence[ChildItem | ToolItem], at_once: int) -> Flow[None]:
-        """A Map state. While one item waits, the others go on."""
+        """A Map state, or the state of a lone call. While one item waits, the others go on."""
         queued = deque(
             self._run_child(item) if isinstance(item, ChildItem) else self._call_tool(item)
             for item in items

@@ -43,14 +43,14 @@ class GateEvent(Position):
 
 
 class ToolItem(Value):
-    """An item of a Map state, which becomes a request to a tool's function."""
+    """A call that the state machine turns into a request to a tool's function."""
 
     call: CallRef
     phase: Phase
 
 
 class ChildItem(Value):
-    """An item of a Map state, which starts the execution of a delegate's run."""
+    """A call for which the state machine starts the execution of a delegate's run."""
 
     call: CallRef
     child: str
