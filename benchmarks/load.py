@@ -8,7 +8,6 @@ import re
 import sys
 import time
 import uuid
-from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
@@ -22,7 +21,7 @@ from ringi_cli.local.emulator.launch import NO_FORK
 from ringi_cli.local.emulator.strain import strained
 from ringi_cli.local.stack import LocalStack
 
-MOST_TRANSITIONS = 10
+MOST_TRANSITIONS = 6
 MEMORY_LIMIT_MB = 200
 PATIENCE_SECONDS = 900
 POLL_SECONDS = 2
@@ -105,6 +104,15 @@ def peaks_mb(local: LocalStack) -> dict[str, list[int]]:
     }
 
 
+def states_entered(local: LocalStack, execution: str) -> int:
+    kinds = every(
+        local, "stepfunctions", "get_execution_history", "events[].type", executionArn=execution
+    )
+    if "MapStateEntered" in kinds:
+        sys.exit("The execution entered a Map, and the emulator does not log the states in one.")
+    return sum(kind.endswith("StateEntered") for kind in kinds)
+
+
 def one_question(local: LocalStack, customer: Person) -> Iterator[Row]:
     run = customer.ask("注文 ORD-100 はいつ届きますか？")
     if [call["outcome"] for call in run["calls"]] != ["ok"] or run["status"] != "succeeded":
@@ -114,13 +122,7 @@ def one_question(local: LocalStack, customer: Person) -> Iterator[Row]:
     states = local.client("stepfunctions")
     while states.describe_execution(executionArn=arn)["status"] == "RUNNING":
         time.sleep(POLL_SECONDS)
-    events = Counter(
-        every(local, "stepfunctions", "get_execution_history", "events[].type", executionArn=arn)
-    )
-    outside = sum(count for kind, count in events.items() if kind.endswith("StateEntered"))
-    # The emulator logs no states inside a Map. There, a call enters a Choice and then its tool.
-    tool_runs = sum(len(peaks) for name, peaks in peaks_mb(local).items() if "-tool-" in name)
-    total = outside + len(run["calls"]) + tool_runs
+    total = states_entered(local, arn)
     met = total <= MOST_TRANSITIONS
     yield Row("State transitions of a one-tool question", total, f"≤ {MOST_TRANSITIONS}", met)
 

@@ -1,28 +1,37 @@
-"""What limits cost: DynamoDB round trips and state transitions, counted from outside.
+"""What a question with one read asks of DynamoDB, S3 and Step Functions, counted from outside.
 
 Run `python -m benchmarks.round_trips`. It exits with 1 if a count is over its budget.
 """
 
+import argparse
+import json
 import re
 import sys
 import time
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import groupby
 from pathlib import Path
 
 import httpx
 
+from benchmarks.load import MOST_TRANSITIONS, states_entered
+from benchmarks.peers.contestants import function_processes
+from benchmarks.peers.stored import item_bytes
+from benchmarks.peers.units import Writes
 from benchmarks.round_trips_lab.tap import Request, Tap
 from ringi_cli.local import stack
 from ringi_cli.local.model import OfflineModel, call, say
 
-MOST_FOR_A_READ = 4
-MOST_FOR_A_MODEL_STEP = 6
+# Without the API's reads for a caller who waits, which depend on how long the model takes.
+MOST_REQUESTS = 20
+# The rate of a tool takes one read.
+MOST_ADDED_BY_LIMITS = 1
 PATIENCE_SECONDS = 120
 APP = Path(__file__).with_name("round_trips_lab") / "app.py"
+PARTS = ("Start", "First model step", "Read", "Last model step", "Sealer", "Notifier")
+_FUNCTIONS = {"api": "Start", "tool-ping": "Read", "sealer": "Sealer", "notifier": "Notifier"}
 
 # In this order, since the failure leaves the breaker a streak that the next success must end.
 CASES = (
@@ -35,17 +44,14 @@ CASES = (
 
 @dataclass(frozen=True)
 class Cost:
-    """Of a question that takes one read. Every request counts, as if none overlapped."""
+    """Every request counts, as if none overlapped."""
 
-    first_step: int
-    read: int
-    last_step: int
+    requests: dict[str, list[Request]]
     transitions: int
 
     @property
-    def within_budget(self) -> bool:
-        steps = max(self.first_step, self.last_step)
-        return self.read <= MOST_FOR_A_READ and steps <= MOST_FOR_A_MODEL_STEP
+    def total(self) -> int:
+        return sum(map(len, self.requests.values()))
 
 
 def measure(local: stack.LocalStack, tap: Tap, agent: str, prompt: str) -> Cost:
@@ -58,13 +64,21 @@ def measure(local: stack.LocalStack, tap: Tap, agent: str, prompt: str) -> Cost:
         timeout=PATIENCE_SECONDS,
         trust_env=False,
     )
-    transitions = _transitions(local, started.raise_for_status().json()["execution_arn"])
-    # The notifier's reads can be told from the run's only once it has published something.
-    _await("a notification", lambda: any(r.operation == "PutEvents" for r in tap.requests))
-    bystanders = {request.signer for request in tap.requests if _is_a_bystanders(request)}
-    counted = [r for r in tap.requests[before:] if r.signer not in bystanders and _counts(r)]
-    first, read, last = (len(list(trips)) for _, trips in groupby(counted, lambda r: r.signer))
-    return Cost(first, read, last, transitions)
+    run = started.raise_for_status().json()
+    describe = partial(
+        local.client("stepfunctions").describe_execution, executionArn=run["execution_arn"]
+    )
+    _await("the execution's end", lambda: describe()["status"] != "RUNNING")
+    if (status := describe()["status"]) != "SUCCEEDED":
+        raise RuntimeError(f"The execution is {status}")
+
+    def was_written(*marks: str) -> bool:
+        writes = (r for r in tap.requests[before:] if r.operation != "BatchGetItem")
+        return any(all(mark in request.body for mark in marks) for request in writes)
+
+    _await("the last seal", partial(was_written, '"signature"', run["id"], "run/run.ended"))
+    _await("the run's usage", partial(was_written, f"usage#tally#{run['id']}"))
+    return Cost(_by_part(tap.requests[before:]), states_entered(local, run["execution_arn"]))
 
 
 def _await(what: str, has_come: Callable[[], bool]) -> None:
@@ -75,30 +89,46 @@ def _await(what: str, has_come: Callable[[], bool]) -> None:
         time.sleep(0.05)
 
 
-def _is_a_bystanders(request: Request) -> bool:
-    """The API's, the notifier's or the reconciler's."""
-    return request.operation in ("StartExecution", "PutEvents") or '"IndexName"' in request.body
+def _by_part(requests: list[Request]) -> dict[str, list[Request]]:
+    functions = {env["AWS_ACCESS_KEY_ID"]: name for name, _, env in function_processes()}
+    parts: dict[str, list[Request]] = {part: [] for part in PARTS}
+    is_started = False
+    for request in requests:
+        function = functions[request.signer]
+        # What the API reads after the start is for its answer.
+        is_started |= request.operation == "StartExecution"
+        if not _counts(request) or (function == "api" and is_started):
+            continue
+        if function == "converse":
+            parts["Last model step" if parts["Read"] else "First model step"].append(request)
+        elif function in _FUNCTIONS:
+            parts[_FUNCTIONS[function]].append(request)
+    return parts
 
 
 def _counts(request: Request) -> bool:
-    """Any DynamoDB request, except a write to the events table alone, as streamed text is."""
-    tables = set(re.findall(r'"TableName": "([^"]+)"', request.body))
-    streamed = request.operation == "PutItem" and all("StorageEvents" in name for name in tables)
-    return request.service == "dynamodb" and not streamed
+    """Any request to DynamoDB or S3, but for a write to the events table, as streamed text is."""
+    streamed = request.operation == "PutItem" and "StorageEvents" in request.body
+    return request.service in ("dynamodb", "s3") and not streamed
 
 
-def _transitions(local: stack.LocalStack, execution: str) -> int:
-    states = local.client("stepfunctions")
-    describe = partial(states.describe_execution, executionArn=execution)
-    _await("the execution's end", lambda: describe()["status"] != "RUNNING")
-    if (status := describe()["status"]) != "SUCCEEDED":
-        raise RuntimeError(f"The execution is {status}")
-    events = states.get_execution_history(executionArn=execution, maxResults=1000)["events"]
-    return sum(event["type"].endswith("StateEntered") for event in events)
+def _listing(cost: Cost, writes: Writes) -> Iterator[str]:
+    for part, requests in cost.requests.items():
+        for request in requests:
+            units = writes.units(request.operation, request.body)
+            yield f"{part}: {request.operation or f'S3 {request.method}'}, {units} write units"
+            if units:
+                body = json.loads(request.body)
+                for action in body.get("TransactItems", [{"Put": body}]):
+                    if put := action.get("Put"):
+                        table = re.findall(r"Storage([A-Z][a-z]+)", put["TableName"])
+                        yield f"    {table[0]}: {item_bytes(put['Item'])} bytes"
 
 
 def main() -> None:
-    costs = {}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--list", action="store_true", help="list the requests of the first case")
+    given, costs = parser.parse_args(), {}
     with (
         Tap() as tap,
         OfflineModel() as model,
@@ -107,19 +137,26 @@ def main() -> None:
         ) as local,
     ):
         tap.emulator_url = local.aws_endpoint_url
-        for name, agent, down in CASES:
+        # The first case runs twice, since cold functions can spread a run over two seals.
+        for name, agent, down in (CASES[0], *CASES):
             prompt = uuid.uuid4().hex
             model.script(prompt, call("ping", down=down), say("Done."))
             costs[name] = measure(local, tap, agent, prompt)
 
-    print("| Case | First model step | Read | Last model step | Top-level states entered |")
-    print("| --- | --- | --- | --- | --- |")
+    print("| Case |", " | ".join(PARTS), "| All | States entered |")
+    print("| --- " * (len(PARTS) + 3) + "|")
     for name, cost in costs.items():
-        print("|", " | ".join(map(str, (name, *vars(cost).values()))), "|")
-    if not all(cost.within_budget for cost in costs.values()):
-        sys.exit(f"Over {MOST_FOR_A_READ} for a read, or {MOST_FOR_A_MODEL_STEP} for a model step.")
-    if len({cost.transitions for cost in costs.values()}) > 1:
-        sys.exit("Limits added a state transition.")
+        counts = (*map(len, cost.requests.values()), cost.total, cost.transitions)
+        print("|", " | ".join(map(str, (name, *counts))), "|")
+    plain, *limited = costs.values()
+    if given.list:
+        print(*_listing(plain, Writes()), sep="\n")
+    if plain.total > MOST_REQUESTS:
+        sys.exit(f"Over {MOST_REQUESTS} requests. On a busy machine, a run can take a second seal.")
+    if any(cost.total > MOST_REQUESTS + MOST_ADDED_BY_LIMITS for cost in limited):
+        sys.exit(f"Over {MOST_REQUESTS + MOST_ADDED_BY_LIMITS} requests with limits.")
+    if any(cost.transitions > MOST_TRANSITIONS for cost in costs.values()):
+        sys.exit(f"Over {MOST_TRANSITIONS} states entered.")
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ Requests pass through a proxy here, which is why nothing is timed afterwards.
 
 from collections import Counter
 
-from benchmarks.load import every, log_lines, peaks_mb
+from benchmarks.load import log_lines, peaks_mb, states_entered
 from benchmarks.peers import cost
 from benchmarks.peers.bench import PEERS, RINGI, Bench
 from benchmarks.peers.contestants import SCHEDULED, Field, function_processes, short_name, warmed
@@ -48,7 +48,7 @@ def _count(field: Field, exchanges: list[cost.Exchange], report: Report) -> None
             field.ringi.drain()
         seen[each.name] = exchanges[before:]
     invocations = _invocations(local) - earlier
-    transitions = _transitions(field, invocations)
+    transitions = states_entered(local, field.ringi.last_run["execution_arn"])
 
     signers |= {env["AWS_ACCESS_KEY_ID"]: name for name, _, env in function_processes()}
     for name, made in seen.items():
@@ -91,14 +91,3 @@ def _is_store(request: Request) -> bool:
 def _invocations(local: LocalStack) -> Counter[str]:
     logged = {short_name(function): len(peaks) for function, peaks in peaks_mb(local).items()}
     return Counter({name: count for name, count in logged.items() if name not in SCHEDULED})
-
-
-def _transitions(field: Field, invocations: Counter[str]) -> int:
-    local, run = field.bench.local, field.ringi.last_run
-    arn = run["execution_arn"]
-    kinds = every(
-        local, "stepfunctions", "get_execution_history", "events[].type", executionArn=arn
-    )
-    # The emulator logs no states inside a Map. There, a call enters a Choice and then its tool.
-    tools = sum(count for name, count in invocations.items() if name.startswith("tool-"))
-    return sum(kind.endswith("StateEntered") for kind in kinds) + len(run["calls"]) + tools

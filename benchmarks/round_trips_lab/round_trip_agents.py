@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel
 
-from ringi import Agent, Call, Policy, Rate, SpendCaps, Unavailable, tool
+from ringi import Agent, Call, Effect, Policy, Rate, SpendCaps, Unavailable, anyone, tool
 
 
 class Ping(BaseModel):
@@ -17,7 +17,18 @@ def ping(args: Ping, call: Call) -> Ping:
     return args
 
 
-plain = Agent(name="plain", instructions="Call ping.", tools=[ping])
+@tool(effect=Effect(operation="restart", entity="service"), check=anyone)
+def restart(service: str) -> str:
+    """Restart a service. It is never called, but gives the agent a gated tool."""
+    return service
+
+
+plain = Agent(
+    name="plain",
+    instructions="Call ping.",
+    tools=[ping, restart],
+    policy=Policy(approval_required=["restart"]),
+)
 limited = Agent(
     name="limited",
     instructions="Call ping.",
