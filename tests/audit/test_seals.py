@@ -23,7 +23,7 @@ ENDED = "run/run.ended"
 @pytest.fixture(scope="module")
 def spare(office):
     """Sealed runs, each for one test to spoil."""
-    runs = [office.customer.start(office.world.scripted(say("Hello.")), "lab") for _ in range(9)]
+    runs = [office.customer.start(office.world.scripted(say("Hello.")), "lab") for _ in range(11)]
     trails = [office.customer.finish(run)["id"] for run in runs]
     eventually(lambda: not any(office.report(trail).unsealed for trail in trails))
     return trails
@@ -207,6 +207,20 @@ def test_a_sealer_that_dies_around_its_write_leaves_one_seal_after_the_retry(off
     office.invoke("sealer", delivery(item))
     assert len(office.seals(trail)) == 1
     assert sum(place.endswith(trail) for place in vault.beginnings("tenant-a", "")) == 1
+
+
+def test_a_runs_first_event_delivered_again_is_not_sealed_again(office, trail):
+    before = office.seals(trail)
+    office.invoke("sealer", delivery(*office.items(trail)))
+    assert office.seals(trail) == before
+
+
+def test_hiding_a_first_seal_to_have_an_edited_event_sealed_shows(office, trail):
+    office.s3.delete_object(Bucket=office.bucket, Key=office.seals(trail)[0]["Key"])
+    item = edited(office.get("audit", f"tenant-a#audit#{trail}", "run/run.requested"))
+    office.put(item)
+    office.invoke("sealer", delivery(item))
+    assert ("broken_chain", None) in kinds(office.report(trail))
 
 
 def test_events_that_the_stream_lost_are_sealed_from_the_table_and_marked_late(office, trail):

@@ -7,10 +7,11 @@ import time
 from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 from ringi.core import telemetry
 from ringi.core.errors import TryAgain
-from ringi.core.storage.store import retry_lost_races
+from ringi.core.storage.store import LostRace, retry_lost_races
 from ringi.operations.audit.seals import SEAL_FORMAT, Seal, chain
 from ringi.operations.audit.stored_events import StoredEvent, read_stored, stored_event, trail_of
 from ringi.operations.audit.vault import THREADS, StoredSeal, Vault
@@ -19,6 +20,7 @@ from ringi.wire.values import JsonObject
 MAX_EVENTS_PER_SEAL = 500
 # A repeated delivery is looked for only so far back. Sealing an event twice does no harm.
 RECENT_SEALS = 8
+FIRST_OF_A_RUN = "run/run.requested"
 
 
 def seal_stream(vault: Vault, records: Sequence[JsonObject]) -> None:
@@ -69,9 +71,30 @@ def seal_from_table(vault: Vault, table: str, tenant: str, trail: str) -> int:
     return len(events)
 
 
-@retry_lost_races
 def seal_events(vault: Vault, tenant: str, trail: str, events: Sequence[StoredEvent]) -> None:
+    # A run's first event nearly always finds no seal, so don't pay to list them. If there is one,
+    # S3 refuses to replace it. If someone has hidden it, the verifier reports two first seals.
+    if any(event.id == FIRST_OF_A_RUN for event in events):
+        with suppress(LostRace):
+            return _seal_after(vault, tenant, trail, events, [])
+    return _seal_after_the_latest(vault, tenant, trail, events)
+
+
+@retry_lost_races
+def _seal_after_the_latest(
+    vault: Vault, tenant: str, trail: str, events: Sequence[StoredEvent]
+) -> None:
     recent = vault.read(vault.slots(tenant, trail)[-RECENT_SEALS:])
+    _seal_after(vault, tenant, trail, events, recent)
+
+
+def _seal_after(
+    vault: Vault,
+    tenant: str,
+    trail: str,
+    events: Sequence[StoredEvent],
+    recent: Sequence[StoredSeal],
+) -> None:
     sealed, fresh = _sealed_ids(recent), []
     for event in events:
         if event.id not in sealed:
