@@ -25,9 +25,10 @@ class CallSnapshot:
     report: Report
     pauses: tuple[Pause, ...]
     circuit: Circuit
-    window: Window
-    # The rate limit that this attempt counts against. Only a call's first attempt counts.
+    # The rate limit that this attempt counts against, with its window. Only a call's first attempt
+    # counts.
     rate: Rate | None
+    window: Window | None
     # The run began before a restore from backup, which may have undone a rejection.
     restored: bool = False
     # The version of the tenant's published policy that is in force.
@@ -82,7 +83,7 @@ def must_be_judged_again(tool: AnyTool, snapshot: CallSnapshot) -> bool:
 
 
 def refusal(snapshot: CallSnapshot, now: float) -> Result | None:
-    grant, rate = snapshot.call.grant, snapshot.rate
+    grant, rate, window = snapshot.call.grant, snapshot.rate, snapshot.window
     if snapshot.paused:
         return PAUSED
     if snapshot.restored:
@@ -94,7 +95,7 @@ def refusal(snapshot: CallSnapshot, now: float) -> Result | None:
         return unsuccessful("expired", "approval_expired", message)
     if snapshot.circuit.state(now) == "open":
         return HELD if is_approved(snapshot.call) else _CIRCUIT_OPEN
-    if rate and (seconds := snapshot.window.wait(rate, now)):
+    if rate and window and (seconds := window.wait(rate, now)):
         message = f"This tool was called too often. There is room in {math.ceil(seconds)} seconds."
         return denied("rate_limited", message)
     return None

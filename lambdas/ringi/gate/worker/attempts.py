@@ -70,14 +70,14 @@ def _read_snapshot(deployment: CallServices, request: CallRequest) -> CallSnapsh
     above = [agent_pause(ref.tenant, ancestor.agent) for ancestor in run.ancestors]
     if above:
         found = found.updated(deployment.store.read(pause.key() for pause in above))
-    window = tool_window(call.caller, call.agent, ref.tool)
+    window = tool_window(call.caller, call.agent, ref.tool) if rate else None
     return CallSnapshot(
         call=call,
         run=run,
         report=report,
         pauses=tuple(map(found.latest, (*blank_pauses, *above))),
         circuit=found.latest(Circuit(tenant=ref.tenant, tool=ref.tool)),
-        window=window.as_in(deployment.store.read(window.keys())) if rate else window,
+        window=window.as_in(deployment.store.read(window.keys())) if window else None,
         rate=rate,
         restored=deployment.options.is_before_a_restore(run.requested_at),
         policy_version=found.latest(in_force).version,
@@ -134,7 +134,7 @@ def begin(
     # stops the attempt or sees that it has started.
     if admission.runs_once(tool, snapshot.call):
         changes.append(unchanged(snapshot.run))
-    if snapshot.rate:
+    if snapshot.rate and snapshot.window:
         changes += snapshot.window.admit(snapshot.rate, now, report.ref.id)
     circuit = snapshot.circuit.probing(deadline)
     deployment.commit([*changes, circuit] if probe else changes)
