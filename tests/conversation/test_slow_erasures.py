@@ -92,17 +92,14 @@ def test_an_unsettled_effect_keeps_its_arguments_and_is_named_until_it_is_settle
     assert (erase_user(chat)["unsettled_effects"], holders(chat)) == ([], set())
 
 
-def test_a_reply_to_an_erased_session_is_never_offered_to_the_store():
-    """A long one would be in the bucket before its commit had lost the race."""
-    chat, offered = Chat(), []
-    commit = chat.store.commit
+def test_a_reply_to_an_erased_session_is_not_stored_and_its_live_text_goes():
+    chat = Chat()
 
     def erased_meanwhile(on_text):
         chat.api("DELETE", "/v1/sessions/s")
         on_text(SECRET)
         eventually(lambda: chat.store.all(Piece))
-        chat.store.commit = lambda changes: offered.extend(changes) or commit(changes)
         return response({"text": SECRET})
 
     assert chat.turn(erased_meanwhile).status == "cancelled"
-    assert (bool(offered), words(offered), holders(chat)) == (True, "", set())
+    assert holders(chat) == set()

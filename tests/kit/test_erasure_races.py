@@ -265,6 +265,18 @@ def test_an_edit_leaves_no_draft(race):
     assert (race.happened, race.holders()) == (True, set())
 
 
+def test_a_long_answer_to_an_erased_session_never_reaches_the_bucket(race, monkeypatch):
+    def erased_meanwhile(request, on_text, converse=race.deployment.bedrock.converse):
+        answer = converse(request, lambda _: None)
+        race.erase_session()
+        race.arm(body_of("conversations"), lambda: None)
+        return answer
+
+    monkeypatch.setattr(race.deployment.bedrock, "converse", erased_meanwhile)
+    assert race.ask([LARGE]).status == "cancelled"
+    assert (race.happened, race.holders()) == (False, set())
+
+
 def test_live_text_of_a_model_step_that_died_goes_when_the_step_is_repeated(race, monkeypatch):
     def erased_and_dead(request, on_text):
         run, _ = race.deployment.bedrock.asking

@@ -195,11 +195,11 @@ def test_a_second_delivery_of_a_toolboxs_last_step_asks_no_model(monkeypatch):
     world.go_on()
     read_history = preparation.read_history
 
-    def after_a_rival(store, *args, closing):
+    def after_a_rival(store, *args, closing, ahead):
         monkeypatch.undo()
         step = closing.steps + 1
         preparation.prepare(world.deployment, closing.key(), "till", closing.execution, step)
-        return read_history(store, *args, closing=closing)
+        return read_history(store, *args, closing=closing, ahead=ahead)
 
     monkeypatch.setattr(preparation, "read_history", after_a_rival)
     approve(world)

@@ -23,8 +23,9 @@ from ringi.core.storage.records import Table
 from ringi.entrypoints.api import app as api
 from ringi.entrypoints.console import app as console
 from ringi.entrypoints.console import sessions
+from ringi.loop.agent_run import agent_run_key
 from ringi.operations.audit.sealer import seal_stream
-from ringi.operations.audit.stored_events import stored_event
+from ringi.operations.audit.stored_events import stored_event, trail_of
 from ringi.operations.audit.vault import Vault
 from ringi.operations.usage.stream import count_stream
 from ringi.testing.account import REGION
@@ -77,8 +78,12 @@ class Books:
             for item in fresh
         ]
 
-    def count(self):
-        count_stream(self.deployment, self.records(self._counted))
+    def count(self, records=None):
+        """As the notifier does, which has already read the runs."""
+        records = self.records(self._counted) if records is None else records
+        trails = filter(None, (trail_of(record["dynamodb"]["Keys"]) for record in records))
+        seen = self.deployment.store.read(agent_run_key(*trail) for trail in trails)
+        count_stream(self.deployment, records, seen)
 
     def usage(self, by="day", **period):
         """Only the stream has counted these. `Sandbox.usage` would count every run afresh."""

@@ -91,7 +91,7 @@ def test_repeated_and_shuffled_deliveries_change_nothing(books, seed):
     chance, records = random.Random(seed), books.records() * 2
     chance.shuffle(records)
     while records:
-        count_stream(books.deployment, [records.pop() for _ in records[: chance.randint(1, 9)]])
+        books.count([records.pop() for _ in records[: chance.randint(1, 9)]])
     streamed = books.client.usage("user")
     assert (streamed.total.runs, streamed.total.effects_done) == (7, 2)
     assert streamed == books.desk.usage("user")
@@ -126,13 +126,26 @@ def test_writers_who_collide_move_to_other_items(books, monkeypatch):
     assert books.usage().total.runs == 2
 
 
-def test_a_run_itself_stores_nothing_for_usage_and_a_batch_is_one_write(books, monkeypatch):
+def test_a_run_itself_stores_nothing_for_usage_and_a_batch_is_two_writes(books, monkeypatch):
     busy_day(books)
     assert not [pk for pk, _ in books.rows(Table.RUNS) if "#usage#" in pk]
     store, commits = books.deployment.store, []
     monkeypatch.setattr(store, "commit", lambda c, to=store.commit: (commits.append(c), to(c)))
     books.count()
-    assert len(commits) == 1
+    # One for the runs that only read, and one for the rest.
+    assert len(commits) == 2
+
+
+def test_a_question_is_counted_with_one_read_and_never_under_an_erased_name(books, monkeypatch):
+    books.desk.ask("Hello.", "Hello.", caller=BOB)
+    counting.note_erasure(books.deployment, "tenant-a", BOB.user)
+    assert books.by("user", "runs") == {None: 1}
+    run, store, reads = books.desk.ask("Hello.", "Hello."), books.deployment.store, []
+    stored = store.get(agent_run_key("tenant-a", run.id))
+    monkeypatch.setattr(store, "read", lambda k, usual=store.read: reads.append(k) or usual(k))
+    counted = [counting.count_new_runs(books.deployment, "tenant-a", [stored]) for _ in range(2)]
+    assert (counted, sum(map(bool, map(list, reads)))) == ([{run.id}, set()], 2)
+    assert books.by("user", "runs") == {None: 1, "customer-1": 1}
 
 
 def test_days_are_the_deployments_and_an_approval_stays_on_its_day(books):

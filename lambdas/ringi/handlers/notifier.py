@@ -16,9 +16,9 @@ from ringi.wire.values import JsonObject
 def handler(event: JsonObject, context: LambdaContext) -> JsonObject:
     wiring = NotificationWiring.model_validate_json(os.environ[NOTIFICATIONS_VARIABLE])
     if "Records" in event:
-        publish_stream(current(), wiring, event["Records"])
+        runs = publish_stream(current(), wiring, event["Records"])
         # DynamoDB advises two readers of a stream at most, and the sealer is the other.
-        count_stream(current(), event["Records"])
+        count_stream(current(), event["Records"], runs)
     else:
         tell_people(wiring, event["detail"])
     return {}

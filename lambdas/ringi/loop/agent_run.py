@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Self
 
+from pydantic import Field
+
 from ringi.core.storage.records import Key, partition
 from ringi.gate.runs.record import Run, Share, referenced_run, run_key
 from ringi.loop.model.usage import Spend, Usage
@@ -57,6 +59,8 @@ class ModelState(Value):
     bedrock_failures: int = 0
     # The tool calls that the model has proposed, refused ones included.
     calls: int = 0
+    # How many of those can change nothing, by themselves or through a delegate.
+    reads: int = Field(default=0, exclude_if=lambda count: not count)
     usage: Usage = Usage()
     # `usage`, with its price. Release 0.1.0 did not store it.
     reported: Spend = Spend()
@@ -98,6 +102,11 @@ class AgentRun(Run, SessionState, ModelState):
     @property
     def session(self) -> str:
         return session_partition(self.tenant, self.caller.user, self.agent, self.session_id)
+
+    @property
+    def has_only_read(self) -> bool:
+        """False if that is unknown, as for the calls that release 0.1.0 stored."""
+        return self.reads == self.calls
 
     @property
     def all_usage(self) -> Usage:

@@ -24,19 +24,43 @@ class CallState:
     run: Run | None = None
 
 
+@dataclass(frozen=True)
+class ReadAhead:
+    """A read of `call_keys(refs)` that went with another read, to save a request."""
+
+    refs: Sequence[CallRef]
+    found: Found
+
+    def covers(self, refs: Sequence[CallRef], whole: bool) -> bool:
+        is_cut = any(self.found.latest(Report(ref=ref)).is_abridged for ref in refs)
+        return set(refs) <= set(self.refs) and not (whole and is_cut)
+
+
+def call_keys(refs: Sequence[CallRef], *, whole: bool = False) -> list[Key[Record]]:
+    return [
+        key
+        for ref in refs
+        for key in (call_key(ref), _report_key(ref, whole), run_key(ref.tenant, ref.run_id))
+    ]
+
+
 def read_calls(
-    store: Store, refs: Sequence[CallRef], *, closing: Run | None = None, whole: bool = False
+    store: Store,
+    refs: Sequence[CallRef],
+    *,
+    closing: Run | None = None,
+    whole: bool = False,
+    ahead: ReadAhead | None = None,
 ) -> dict[CallRef, CallState]:
     """Read the state of each call. Unless `whole` is set, a long result is only its excerpt.
 
     Pass `closing` for a run that is closing its step. Its calls that have no result are then
     reported as unanswered, not as pending.
     """
-    found = store.read(
-        key
-        for ref in refs
-        for key in (call_key(ref), _report_key(ref, whole), run_key(ref.tenant, ref.run_id))
-    )
+    if ahead and ahead.covers(refs, whole):
+        found = ahead.found
+    else:
+        found = store.read(call_keys(refs, whole=whole))
     # A batch read is not atomic, so a call may have claimed its key after we read its report and
     # before its run ended. No claim can follow the end, so a second read is final.
     if unsure := [ref for ref in refs if _cut_short(ref, found)]:

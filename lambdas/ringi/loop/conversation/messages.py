@@ -115,6 +115,10 @@ class ProposedCall(Value):
         return is_a_tool and (self.sends or not self.read_only)
 
     @property
+    def only_reads(self) -> bool:
+        return self.kind == "tool" and not self.may_act
+
+    @property
     def needs_an_execution(self) -> bool:
         """For a call to a toolbox. A plain read, or a call that was refused at once, needs none."""
         return not self.refusal and (self.may_act or self.gated)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from ringi.core.storage.store import Store
 from ringi.gate.approvals.evidence import read_evidence
-from ringi.gate.calls.outcomes import CallState, ask_the_ledger, read_calls, up_to_date
+from ringi.gate.calls.outcomes import CallState, ReadAhead, ask_the_ledger, read_calls, up_to_date
 from ringi.gate.calls.record import CallRef
 from ringi.gate.calls.reports import Report
 from ringi.gate.calls.results import Result
@@ -113,25 +113,35 @@ def _read_turns(store: Store, session: str, first_turn: int, last_turn: int) -> 
 
 
 def read_history(
-    store: Store, session: str, first_turn: int, last_turn: int, *, closing: AgentRun | None = None
+    store: Store,
+    session: str,
+    first_turn: int,
+    last_turn: int,
+    *,
+    closing: AgentRun | None = None,
+    ahead: ReadAhead | None = None,
 ) -> History:
-    """Read a range of turns with their recap. For `closing`, see `read_calls`."""
+    """Read a range of turns with their recap. For `closing` and `ahead`, see `read_calls`."""
     history = _gather(read_messages(store, session, first_turn, last_turn), first_turn)
     history.turns[:0] = [
         turn
         for number in history.recap.open_turns
         for turn in _gather(read_messages(store, session, number, number)).turns
     ]
-    return _as_of_now(store, history, closing)
+    return _as_of_now(store, history, closing, ahead)
 
 
-def _as_of_now(store: Store, history: History, closing: AgentRun | None) -> History:
+def _as_of_now(
+    store: Store, history: History, closing: AgentRun | None, ahead: ReadAhead | None = None
+) -> History:
     steps = [step for turn in history.turns for step in turn.steps]
     actions = history.recap.actions
     refs = [ref for step in steps if step.told is None for ref in _dispatched(step)]
     refs += [action.ref for action in actions if action.result.outcome == "pending"]
     whole = any(step.reply.whole_results for step in steps)
-    states = with_progress(store, read_calls(store, refs, closing=closing, whole=whole))
+    states = with_progress(
+        store, read_calls(store, refs, closing=closing, whole=whole, ahead=ahead)
+    )
     for step in steps:
         _fill(store, step, states)
     recalled = [states[a.ref].result if a.ref in states else a.result for a in actions]

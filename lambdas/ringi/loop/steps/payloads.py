@@ -56,6 +56,12 @@ class ChildItem(Value):
     child: str
 
 
+class AfterCalls(Position):
+    """What a later model step reads of its state: the calls that the machine last delivered."""
+
+    calls: list[ChildItem | ToolItem] = []
+
+
 class ProposedCalls(Position):
     next: Literal["calls"] = "calls"
     calls: list[ChildItem | ToolItem]

@@ -1,5 +1,6 @@
 """Before a model call: close the last step, check the limits, and reserve the call's worst case."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ringi.core.days import day_of
@@ -7,6 +8,8 @@ from ringi.core.errors import ModelBusy
 from ringi.core.excerpts import clipped
 from ringi.core.storage.records import Key
 from ringi.core.storage.store import CapReached, Change, LostRace, retry_lost_races
+from ringi.gate.calls.outcomes import ReadAhead, call_keys
+from ringi.gate.calls.record import CallRef
 from ringi.gate.limits.pauses import agent_pause
 from ringi.gate.proposals import closed_step
 from ringi.gate.published.records import InForce
@@ -58,12 +61,21 @@ class StepIsHeld(Exception):
 
 @retry_lost_races
 def prepare(
-    deployment: ModelServices, key: Key[AgentRun], agent_name: str, execution: str, step: int
+    deployment: ModelServices,
+    key: Key[AgentRun],
+    agent_name: str,
+    execution: str,
+    step: int,
+    last_calls: Sequence[CallRef] = (),
 ) -> ModelCall | AgentRun:
-    """The call to make, or else the run: it has ended, or has already taken this step."""
+    """The call to make, or else the run: it has ended, or has already taken this step.
+
+    `last_calls` is only a hint, which lets their results be read together with the run.
+    """
     pause = agent_pause(key.tenant, agent_name)
     in_force = InForce(tenant=key.tenant)
-    found = deployment.store.read([key, pause.key(), in_force.key()])
+    # The calls' keys name the run too. `key` comes after them, so that it is read as an AgentRun.
+    found = deployment.store.read([*call_keys(last_calls), key, pause.key(), in_force.key()])
     run = found.get(key)
     if not run or (run.agent, run.execution) != (agent_name, execution) or step > run.steps + 1:
         raise bad_input("The input names no run of this execution")
@@ -78,7 +90,10 @@ def prepare(
     if run.open_below:
         _give_up_on_children(deployment, run)
         raise LostRace("Start again from what was just stored")
-    history = read_history(deployment.store, run.session, run.first_turn, run.turn, closing=run)
+    ahead = ReadAhead(last_calls, found)
+    history = read_history(
+        deployment.store, run.session, run.first_turn, run.turn, closing=run, ahead=ahead
+    )
     turns = history.turns
     if run.agent not in deployment.catalog.agents or not turns or turns[-1].run_id != run.id:
         return _fail(deployment, run, "run_lost", "The run's agent or its prompt no longer exists.")

@@ -86,7 +86,8 @@ def _adopt(
     )
     policy = deployment.catalog.agents[run.agent].policy
     reason = cut_short or stop_reasons.after_proposing(policy, run, proposed.calls)
-    run = run.but(calls=run.calls + len(proposed.calls))
+    reads = sum(call.only_reads for call in proposed.calls)
+    run = run.but(calls=run.calls + len(proposed.calls), reads=run.reads + reads)
     if reason:
         run, changes = stopped(deployment, run, reason)
     elif hopeless:

@@ -3,6 +3,7 @@
 from ringi.core.errors import Refused
 from ringi.core.storage.records import Key
 from ringi.core.telemetry import logger
+from ringi.gate.calls.record import CallRef
 from ringi.gate.run_endings import end_run
 from ringi.loop.agent_run import AgentRun, referenced_agent_run
 from ringi.loop.conversation.turns import read_turn
@@ -14,6 +15,7 @@ from ringi.loop.requests.execution_input import (
 from ringi.loop.services import ModelServices
 from ringi.loop.steps.outputs import output_with_answer
 from ringi.loop.steps.payloads import (
+    AfterCalls,
     ChildItem,
     ConverseEvent,
     ConverseResult,
@@ -34,7 +36,7 @@ def converse(deployment: ModelServices, event: ConverseEvent) -> ConverseResult:
             return _close(deployment, event)
         key, step = _next_step(deployment, event)
         logger.append_keys(run_id=key.partition.rpartition("#")[2])
-        taken = take_step(deployment, key, event.agent, event.execution, step)
+        taken = take_step(deployment, key, event.agent, event.execution, step, _last_calls(event))
     except Refused as refusal:
         return Fail(error=refusal.code, cause=refusal.detail)
     except StepIsHeld as held:
@@ -64,6 +66,11 @@ def _next_step(deployment: ModelServices, event: ConverseEvent) -> tuple[Key[Age
         return open_execution(deployment, event.agent, event.execution, started, event.state), 1
     position = Position.model_validate(event.state)
     return referenced_agent_run(position.run), position.step + 1
+
+
+def _last_calls(event: ConverseEvent) -> list[CallRef]:
+    items = [] if event.first else AfterCalls.model_validate(event.state).calls
+    return [item.call for item in items if isinstance(item, ToolItem)]
 
 
 def _close(deployment: ModelServices, event: ConverseEvent) -> End | Fail:

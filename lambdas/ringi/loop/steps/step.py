@@ -1,11 +1,13 @@
 """One model step: prepare, call the model, and commit its reply with the calls that it proposes."""
 
-from contextlib import closing
+from collections.abc import Sequence
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 
 from ringi.core.spans import Span, elapsed_ms
 from ringi.core.storage.records import Key
-from ringi.core.storage.store import Change, outlast_contention
+from ringi.core.storage.store import Change, Contended, LostRace, outlast_contention
+from ringi.gate.calls.record import CallRef
 from ringi.gate.published.records import InForce
 from ringi.gate.run_endings import ending, stopped
 from ringi.loop import spend
@@ -42,10 +44,15 @@ class _Answered:
 
 
 def take_step(
-    deployment: ModelServices, key: Key[AgentRun], agent: str, execution: str, step: int
+    deployment: ModelServices,
+    key: Key[AgentRun],
+    agent: str,
+    execution: str,
+    step: int,
+    last_calls: Sequence[CallRef] = (),
 ) -> Taken:
     """Take a model step. A repeat returns the stored reply, so a retry never changes the calls."""
-    prepared = prepare(deployment, key, agent, execution, step)
+    prepared = prepare(deployment, key, agent, execution, step, last_calls)
     if isinstance(prepared, AgentRun):
         taken = Taken(prepared)
     else:
@@ -94,16 +101,31 @@ def _ask(deployment: ModelServices, call: ModelCall) -> _Answered:
     return _Answered(call=call, answer=answer, usage=usage, span=span)
 
 
-@outlast_contention
 def _store(deployment: ModelServices, answered: _Answered) -> Taken:
+    run, answer = answered.call.run, answered.answer
+    # A reply with no calls needs no policy, and its run has seldom changed, so try without a read.
+    # If the session was erased meanwhile the commit fails, and it uploads no long reply first.
+    if isinstance(answer, ModelReply) and not answer.uses:
+        with suppress(LostRace, Contended):
+            return _commit(deployment, answered, run, InForce(tenant=run.tenant))
+    return _read_and_commit(deployment, answered)
+
+
+@outlast_contention
+def _read_and_commit(deployment: ModelServices, answered: _Answered) -> Taken:
     """The reply is paid for, and exists only here. If this gave up, it would be bought again."""
-    # Read the run again first, in case the session was erased while the model wrote. Relying on the
-    # commit to fail would be too late, because a long reply is uploaded to S3 before it.
+    # While the model wrote, the run may have ended, or the tenant may have published a policy.
     run, in_force = answered.call.run, InForce(tenant=answered.call.run.tenant)
     found = deployment.store.read([run.key(), in_force.key()])
     run, in_force = found.latest(run), found.latest(in_force)
     if run.ended:
         erase_live_text(deployment.store, run.tenant, run.id)
+    return _commit(deployment, answered, run, in_force)
+
+
+def _commit(
+    deployment: ModelServices, answered: _Answered, run: AgentRun, in_force: InForce
+) -> Taken:
     run, changes = _settle(deployment, answered, run)
     answer, reply = answered.answer, None
     # The run was cancelled, or another delivery took this step. Only the cost is left to record.

@@ -155,10 +155,12 @@ def _store(
     in_force = InForce(tenant=run.tenant)
     call, proposed = propose(in_force)
     session = session_of(run)
-    pause, window = agent_pause(run.tenant, run.agent), start_window(run.caller, run.agent)
+    pause = agent_pause(run.tenant, run.agent)
+    has_rate = deployment.catalog.agents[run.agent].policy.start_rate
+    window = start_window(run.caller, run.agent).parts if has_rate else ()
     intent = intent_of(run.caller, run.agent, _as_if_allowed(call, tool))
     keyed = intent_of_key(run.tenant, run.id)
-    wanted: list[Record | None] = [run, session, pause, keyed, intent, in_force, *window.parts]
+    wanted: list[Record | None] = [run, session, pause, keyed, intent, in_force, *window]
     found = deployment.store.read(record.key() for record in wanted if record)
 
     if stored := found.get(run.key()):
@@ -187,6 +189,7 @@ def _store(
         )
     if (in_force := found.latest(in_force)).version:
         call, proposed = propose(in_force)
+    run = run.but(reads=int(call.only_reads))
     reply = Reply(
         model_id="",
         text="",

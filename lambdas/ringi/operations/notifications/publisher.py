@@ -11,6 +11,7 @@ from ringi.core.audit_events import OPERATIONS, Event
 from ringi.core.aws import client
 from ringi.core.errors import TryAgain
 from ringi.core.settings import NotificationWiring
+from ringi.core.storage.store import Found
 from ringi.definitions.agents import all_tools
 from ringi.gate.approvals.record import approval_key
 from ringi.gate.services import CallServices
@@ -36,9 +37,14 @@ BATCH = 10
 
 def publish_stream(
     deployment: CallServices, wiring: NotificationWiring, records: Sequence[JsonObject]
-) -> None:
-    """Raises if anything is left unsent, so that Lambda delivers the batch again."""
+) -> Found:
+    """Returns the runs that it read.
+
+    Raises if anything is left unsent, so that Lambda delivers the batch again.
+    """
     events = list(_events(records))
+    published = [each for each in events if each.type in TYPES]
+    runs = deployment.store.read(agent_run_key(event.tenant, event.trail) for event in published)
     entries = [
         {
             "EventBusName": wiring.bus,
@@ -46,7 +52,7 @@ def publish_stream(
             "DetailType": each["type"],
             "Detail": json.dumps(each),
         }
-        for each in _details(deployment, wiring, [each for each in events if each.type in TYPES])
+        for each in _details(deployment, wiring, published, runs)
     ]
     with _counting_failures():
         for first in range(0, len(entries), BATCH):
@@ -57,6 +63,7 @@ def publish_stream(
         if wiring.slack_updates:
             for update in updates_after(events):
                 request_update(wiring.slack_updates, update)
+    return runs
 
 
 def tell_people(wiring: NotificationWiring, detail: JsonObject) -> None:
@@ -89,13 +96,12 @@ def _events(records: Sequence[JsonObject]) -> Iterator[Event]:
 
 
 def _details(
-    deployment: CallServices, wiring: NotificationWiring, events: list[Event]
+    deployment: CallServices, wiring: NotificationWiring, events: list[Event], found: Found
 ) -> Iterator[JsonObject]:
     store, tools = (
         deployment.store,
         {each.name for each in all_tools(deployment.catalog.agents.values())},
     )
-    found = store.read(agent_run_key(event.tenant, event.trail) for event in events)
     for event in events:
         # Only a day's trail holds these, and a tool's role cannot write to one.
         if event.type.startswith("deputy."):
@@ -130,6 +136,6 @@ def _summary(deployment: CallServices, event: Event) -> JsonObject:
 
 
 def _writes(deployment: CallServices, run: AgentRun) -> JsonObject:
-    if not run.calls:
+    if run.has_only_read:
         return {"writes": [], "more_writes": False}
     return write_outcomes(read_turn(deployment.store, run))

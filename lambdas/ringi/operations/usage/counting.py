@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from ringi.core.audit_events import read_trail
 from ringi.core.storage.items import DAY, NewerFormat
 from ringi.core.storage.records import Key
-from ringi.core.storage.store import retry_lost_races
+from ringi.core.storage.store import Contended, Found, LostRace, retry_lost_races
 from ringi.core.telemetry import log_error
 from ringi.core.values import digest
 from ringi.gate.services import CallServices
@@ -46,6 +46,9 @@ class _Step:
     additions: list[Total]
     is_last: bool
 
+    def keys(self) -> set[Key[Tally | Total]]:
+        return {self.tally.key(), *(total.key() for total in self.additions)}
+
 
 def count_runs(deployment: CallServices, tenant: str, run_ids: Iterable[str]) -> list[AgentRun]:
     """Returns the runs as they were counted. An id that names no run is passed over."""
@@ -55,6 +58,36 @@ def count_runs(deployment: CallServices, tenant: str, run_ids: Iterable[str]) ->
         waiting = [run_id for run_id in waiting if run_id not in finished]
         counted += [run for run in finished.values() if run]
     return counted
+
+
+def count_new_runs(deployment: CallServices, tenant: str, runs: Sequence[AgentRun]) -> set[str]:
+    """A shortcut with fewer reads, for runs that have no tally yet. Returns the ids it counted.
+
+    `count_runs` has to read a tally before its run. Here the order does not matter, because the
+    commit fails if anyone else has counted one of the runs at all.
+    """
+    blanks = {run.id: Tally(tenant=tenant, run_id=run.id, lane=0) for run in runs}
+    steps, items = list[_Step](), set[Key[Tally | Total]]()
+    for run in runs:
+        step = _step(deployment, run, blanks[run.id], _lines(deployment, run, blanks[run.id]))
+        if step and step.is_last:
+            if len(items := items | step.keys()) > MAX_ITEMS:
+                break
+            steps.append(step)
+    if not steps:
+        return set()
+    listed = CountedTenant(tenant=tenant)
+    erasures = {run.id: ErasedUser.named(tenant, run.caller.user) for run in runs}
+    found = deployment.store.read([listed.key(), *items, *(e.key() for e in erasures.values())])
+    erased = {run.id for run in runs if run.requested_at <= found.latest(erasures[run.id]).at}
+    steps = [s for s in steps if not (found.get(s.tally.key()) or s.tally.run_id in erased)]
+    if steps:
+        new = [] if found.get(listed.key()) else [listed]
+        try:
+            deployment.commit([*new, *(s.tally for s in steps), *_added(deployment, steps, found)])
+        except (LostRace, Contended):
+            return set()
+    return {step.tally.run_id for step in steps}
 
 
 @retry_lost_races
@@ -94,7 +127,7 @@ def _count_some(
             is_erased = run.requested_at <= erasures.latest(users[run.caller.user]).at
             lines = [each.but(anonymous=is_erased) for each in _lines(deployment, run, tally)]
             if step := _step(deployment, run, tally, lines):
-                items |= {tally.key(), *(total.key() for total in step.additions)}
+                items |= step.keys()
                 if len(items) > MAX_ITEMS:
                     break
                 steps.append(step)
@@ -167,15 +200,20 @@ def _addition(
     )
 
 
-def _added(deployment: CallServices, steps: Sequence[_Step]) -> Iterator[Total]:
-    """Each total is written once, however many of the runs add to it."""
+def _added(
+    deployment: CallServices, steps: Sequence[_Step], found: Found | None = None
+) -> Iterator[Total]:
+    """Each total is written once, however many of the runs add to it.
+
+    Pass `found` if the totals have been read already.
+    """
     now, additions = deployment.now(), dict[Key[Total], Total]()
     for total in (total for step in steps for total in step.additions if total.kept_until > now):
         earlier = additions.get(total.key())
         counts = summed([total.counts, earlier.counts if earlier else {}])
         additions[total.key()] = total.but(counts=counts)
     changing = [total for total in additions.values() if total.counts]
-    found = deployment.store.read(total.key() for total in changing)
+    found = found or deployment.store.read(total.key() for total in changing)
     for total in changing:
         before = found.latest(total.but(counts={}))
         after = total.but(revision=before.revision, counts=summed([before.counts, total.counts]))
