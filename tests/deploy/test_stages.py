@@ -4,13 +4,15 @@ import json
 from pathlib import Path
 
 DATA = ("AWS::DynamoDB::Table", "AWS::S3::Bucket", "AWS::Cognito::UserPool", "AWS::KMS::Key")
-# Replacing one of these loses data, sign-ins, the API's address or the runs that wait.
+# Replacing one of these loses data, sign-ins, the API's address, or work that waits.
 STATEFUL = (
     *DATA,
     "AWS::Cognito::UserPoolClient",
     "AWS::Cognito::UserPoolGroup",
     "AWS::Cognito::UserPoolDomain",
+    "AWS::SecretsManager::Secret",
     "AWS::SNS::Topic",
+    "AWS::SQS::Queue",
     "AWS::Events::EventBus",
     "AWS::ApiGateway::RestApi",
     "AWS::StepFunctions::StateMachine",
@@ -28,6 +30,13 @@ def test_no_stateful_resource_changes_its_logical_id(dev, prod):
             for stack in ("Data", "Agent")
             for each in pinned[stack].items()
         }
+
+
+def test_no_stateful_resource_of_an_option_changes_its_logical_id(prod, synthesized):
+    pinned = json.loads(Path(__file__).with_name("logical_ids.json").read_bytes())["Options"]
+    always = {each.id for each in prod.of_type(*STATEFUL)}
+    every = synthesized("every option").of_type(*STATEFUL)
+    assert {each.id: each.type for each in every if each.id not in always} == pinned
 
 
 def test_data_is_in_the_data_stack_and_is_encrypted_and_recoverable(assembly):

@@ -56,6 +56,9 @@ def test_a_trigger_and_a_grant_reach_only_their_own_machine(cdk, manual):
     manual["refunds"].on_schedule(events.Schedule.rate(cdk.Duration.hours(1)))
     ringi.grant_start(iam.Role(stack, "Starter", assumed_by=iam.AccountRootPrincipal()), "support")
     resources = manual["app"].synth().get_stack_by_name("Own").template["Resources"]
+    # An app can be synthesized only once, so the queues' logical IDs are checked here too.
+    pinned = json.loads(Path(__file__).with_name("logical_ids.json").read_bytes())["Triggers"]
+    assert {name: resources[name]["Type"] for name in pinned} == pinned
 
     def rights(owner):
         policies = (each for name, each in resources.items() if owner in name and "Policy" in name)
