@@ -1,11 +1,18 @@
 """What a release has made public stays so. surface.txt may gain names, and never lose one."""
 
 import ast
+import itertools
 import re
 from pathlib import Path
 
+import pytest
+
 import ringi
 from tests.release.surface import MODULES, ROOT, surface
+
+HERE = Path(__file__).parent
+# Two names of OpenAPI schemas. No response changed with them, and the changelog has the step.
+WITHDRAWN = {"body Items_ApprovalView_: items next", "body ResponseValidationError: detail"}
 
 
 def in_the_manual():
@@ -16,7 +23,37 @@ def in_the_manual():
 
 
 def test_names_routes_flags_and_settings_are_the_pinned_ones():
-    assert surface() == Path(__file__).with_name("surface.txt").read_text().splitlines()
+    assert surface() == (HERE / "surface.txt").read_text().splitlines()
+
+
+def parts_of(line):
+    """What a line of a surface is about, and the arguments, fields, values or flags that it has."""
+    if line.startswith(("GET ", "POST ", "PUT ", "DELETE ")):
+        method, path, *parameters = line.split()
+        return f"{method} {path}", parameters
+    subject, *rest = re.split(r"\(|: | (?=--)", line, maxsplit=1)
+    return subject, re.findall(r"[^\s,()]+", "".join(rest))
+
+
+def positional(line):
+    """The arguments that a caller may pass by their order."""
+    names = parts_of(line)[1] if "(" in line else []
+    return list(itertools.takewhile(lambda name: not name.startswith("*"), names))
+
+
+@pytest.mark.parametrize("file", sorted(HERE.glob("surface_*.txt")), ids=lambda file: file.name)
+def test_nothing_that_a_release_made_public_is_gone(file):
+    today = {parts_of(line)[0]: line for line in (HERE / "surface.txt").read_text().splitlines()}
+
+    def is_kept(line):
+        subject, names = parts_of(line)
+        if subject not in today:
+            return False
+        before = positional(line) if "." in subject else []
+        has_names = set(names) - {"*"} <= set(parts_of(today[subject])[1])
+        return has_names and positional(today[subject])[: len(before)] == before
+
+    assert {line for line in file.read_text().splitlines() if not is_kept(line)} <= WITHDRAWN
 
 
 def test_no_two_bodies_of_the_api_share_a_name():
