@@ -16,7 +16,7 @@ FRAMEWORKS := strands langchain pydantic_ai openai_agents
 LOCKS := infra/ringi_cdk/locks
 COMPILE := $(BIN)/uv pip compile pyproject.toml --universal --python-version 3.11 --quiet --no-header --no-annotate
 
-.PHONY: demo quick test-quick test test-stacks programs test-slow test-backends test-mcp-servers test-conformance test-frameworks test-install test-upgrade test-lambda-python campaign simulate dojo retail bench lint docs reference lock clean
+.PHONY: demo quick test-quick test test-stacks programs test-slow test-backends test-mcp-servers test-conformance test-frameworks test-install test-upgrade test-lambda-python campaign explore simulate dojo retail bench lint docs reference lock clean
 
 demo: .venv/.cli
 	@$(BIN)/ringi demo
@@ -76,6 +76,9 @@ test-lambda-python: $(BIN)/uv $(PYTHON_3_14)
 
 campaign: .venv/.dev
 	$(BIN)/python -m benchmarks.campaign $(ARGS)
+
+explore: .venv/.dev
+	@$(BIN)/python -m tests.explore $(ARGS)
 
 simulate: .venv/.dev
 	$(BIN)/python -m tests.simulation $(ARGS)
