@@ -122,7 +122,7 @@ class Record(Value):
 
     def stored(self) -> Self:
         """This record as it stands once a commit has written it."""
-        return self.but(revision=self.revision + 1)
+        return self.model_copy(update={"revision": self.revision + 1})
 
 
 # Line breaks too: an IAM wildcard is not known to match one, and a key should fit on a line.

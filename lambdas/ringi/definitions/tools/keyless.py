@@ -1,5 +1,6 @@
 """The key of a write whose developer gave none."""
 
+import functools
 import re
 from dataclasses import dataclass
 
@@ -22,6 +23,7 @@ class Keyless(Effect):
         return digest([caller.user, entity])[:32]
 
 
+@functools.cache
 def keyless(tool_name: str) -> Keyless:
     return Keyless(
         operation="call_" + re.sub("[^a-z0-9]", "_", tool_name.lower())[:59],
