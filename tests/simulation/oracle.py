@@ -38,8 +38,11 @@ class Oracle:
         ):
             seen = (shown.effect_key, amount)
             # The preview of an edit is built after the editor has sent it.
-            preview = shown.current.preview if amount == shown.current.arguments["amount"] else None
+            preview = None if self._is_an_edit(shown, amount) else shown.current.preview
             self._votes[shown.id].append((by.user, seen, preview))
+
+    def _is_an_edit(self, shown, amount):
+        return amount != shown.current.arguments["amount"]
 
     def _is_in_time(self, shown):
         """By the slowest clock."""

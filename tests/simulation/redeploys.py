@@ -95,6 +95,11 @@ class ReleaseOracle(Oracle):
         is_later = release is not self._granted[claim.call_id]
         self._reached["redeploy: sent by a later release than granted it"] += is_later
 
+    def _is_an_edit(self, shown, amount):
+        """An edit that keeps the amount still fills in a new argument's default."""
+        gains_one = self._world.latest_release.fields > set(shown.current.arguments)
+        return gains_one or super()._is_an_edit(shown, amount)
+
     def _approvers_needed(self, claim, amount):
         return max(super()._approvers_needed(claim, amount), self._granted[claim.call_id].approvers)
 
@@ -114,6 +119,10 @@ class Pipeline(World):
         reached["redeploy: while a function runs"] += bool(self.scheduler.suspended)
         self._releases.append((self.scheduler.operations, release))
         self.deploy(release.agent)
+
+    @property
+    def latest_release(self):
+        return self._releases[-1][1]
 
     def running_release(self):
         number = self.scheduler.current.number

@@ -2,7 +2,7 @@
 
 import json
 
-from tests.simulation import __main__ as command
+from tests.simulation import command
 from tests.simulation.playing import run_schedules
 from tests.simulation.schedules import WithAToolbox
 
@@ -18,7 +18,7 @@ def test_a_run_goes_on_from_its_progress_file(tmp_path, monkeypatch, capsys):
         assert not command.main(["--schedules", count, "--jobs", "1", "--progress", str(progress)])
     seeds = [json.loads(line)[0][1] for line in progress.read_text().splitlines()]
     assert seeds == [0, 1, 2]
-    assert "3 schedules broke no promise" in capsys.readouterr().out
+    assert "3 of 3 schedules passed" in capsys.readouterr().out
 
 
 def test_a_failure_comes_with_its_few_steps_and_a_command_that_replays_it():

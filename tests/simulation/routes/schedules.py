@@ -46,7 +46,8 @@ class RouteSchedule(Mishaps):
             for approval in self.world.pending():
                 user = self.pick(USUAL[approval.progress.stage.name])
                 user = self.pick([user, self.deputies.get(user, user)])
-                self.world.decide(self.world.person(user), approval, "approve")
+                choice, amount = self.pick(["approve"] * 11 + ["edit"]), self.pick([1000, 4000])
+                self.world.decide(self.world.person(user), approval, choice, amount)
             self.go_on()
 
     @step(lambda self: self.world.pending(), early_by=[0, 0, 1])

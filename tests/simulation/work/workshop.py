@@ -22,6 +22,9 @@ class Workshop(World):
         self.haste = 0.0
         # Each transfer whose outcome Ringi has acknowledged, with the name that was used for it.
         self.acknowledged = []
+        # The references whose report a slow clock has dated before their claim. Ringi may take such
+        # a report to be about something else, and then waits for another.
+        self._too_early = set()
 
     def webhook(self, transfer, named_by="idempotency_key", *, lies=False):
         """The vendor reports a transfer's outcome. A lie says the opposite."""
@@ -33,6 +36,9 @@ class Workshop(World):
         name = reference_of(payment) if named_by == "reference" else payment.idempotency_key
         result = {"amount": payment.amount} if happened else None
         sent = Settlement(tool=tool, happened=happened, result=result, **{named_by: name})
+        claimed_at = self.oracle.claim_of(payment).claimed_at
+        if named_by == "reference" and self.scheduler.clock() < claimed_at:
+            self._too_early.add(name)
         try:
             settler = Settler(name="grant:webhook", tools=(tool,), tenant=payment.order[0])
             outcome = settle(self.deployment, settler, sent).outcome
@@ -40,7 +46,10 @@ class Workshop(World):
             self.oracle.settlement_answered(refusal.code, lies=lies)
             raise
         self.oracle.settlement_answered(outcome, lies=lies)
-        self.acknowledged.append((transfer, named_by))
+        if outcome == "kept" and name in self._too_early:
+            self.scheduler.reached["skew: a settlement was dated before its claim"] += 1
+        else:
+            self.acknowledged.append((transfer, named_by))
         return outcome
 
     def _webhook_may_come_early(self, transfer):
