@@ -11,10 +11,10 @@ from ringi.core.aws import client
 from ringi.gate.calls.tool_requests import CallRequest
 from ringi.gate.decisions import decide
 from ringi.gate.grants import pass_gate
-from ringi.gate.proposals import close, propose
 from ringi.gate.runs.record import Run
 from ringi.gate.worker.deliveries import serve_call
 from ringi.testing.account import WIRING
+from tests.gate.smallest_client import close, propose
 
 ALICE = Caller(tenant="acme", user="alice")
 APPROVER = Caller(tenant="acme", user="bob", groups=("approvers",))
@@ -58,7 +58,7 @@ REFUND = ("refund", {"order_id": "ORD-1", "yen": 1200})
 def test_a_refund_goes_from_proposal_to_payment(desk):
     services, run = desk.services, desk.new_run("first")
     calls = [REFUND, ("wire_money", {})]
-    submitted = propose(services, run, 1, calls, reason="It broke.", untrusted_sources=["mail"])
+    submitted = propose(services, run, calls, reason="It broke.", untrusted_sources=["mail"])
     assert [each.phase for each in submitted] == ["check", None]
     desk.deliver(submitted[0].ref, "check")
 
@@ -89,7 +89,7 @@ def test_a_refund_goes_from_proposal_to_payment(desk):
 
 def test_a_call_that_was_granted_cannot_run_once_its_run_is_closed(desk):
     services, run = desk.services, desk.new_run("first")
-    submitted = propose(services, run, 1, [REFUND])
+    submitted = propose(services, run, [REFUND])
     desk.deliver(submitted[0].ref, "check")
     [approval] = pass_gate(services, run.reference, 1).approvals
     decide(services, APPROVER, approval.id, choice="approve", digest=approval.digest())
@@ -97,13 +97,11 @@ def test_a_call_that_was_granted_cannot_run_once_its_run_is_closed(desk):
     [result] = close(services, run, submitted)
     desk.deliver(granted, "run")
     assert (result.outcome, desk.paid) == ("error", [])
-    with pytest.raises(ValueError, match="Only a live run"):
-        propose(services, services.store.latest(run), 2, [REFUND])
 
 
 def test_a_client_gets_a_long_result_whole(desk):
     services, run, desk.receipt = desk.services, desk.new_run("first"), "x" * 50_000
-    submitted = propose(services, run, 1, [REFUND])
+    submitted = propose(services, run, [REFUND])
     desk.deliver(submitted[0].ref, "check")
     [approval] = pass_gate(services, run.reference, 1).approvals
     decide(services, APPROVER, approval.id, choice="approve", digest=approval.digest())

@@ -2,10 +2,10 @@
 
 It knows nothing of models, prompts or conversations. A client uses it in four steps:
 
-1. `proposals.propose` judges some calls by the policy, and stores them.
+1. A `proposals.Draft` judges some calls by the policy, and gives the records to store.
 2. `worker.deliveries.serve_call`, in each tool's own function, checks a call or executes it.
 3. `grants.pass_gate` says what the checked calls wait for, or which of them may now be executed.
-4. `proposals.close` ends the run, and says what became of each call.
+4. `calls.outcomes.read_calls` says what became of each, and `proposals.closed_step` ends the step.
 
 People answer through `decisions`. This layer may import `definitions`, `core` and `wire`.
 """

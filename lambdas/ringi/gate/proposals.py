@@ -5,13 +5,12 @@ from dataclasses import dataclass
 
 from ringi.core.audit_events import new_digest_key
 from ringi.core.spans import Span
-from ringi.core.storage.store import Change, retry_lost_races, unchanged
+from ringi.core.storage.store import Change, unchanged
 from ringi.core.trace_context import trace_of
 from ringi.definitions.agents import reachable_tools
 from ringi.definitions.procedures import Procedure
 from ringi.definitions.tools.tool import AnyTool, Attributes
 from ringi.gate.calls.copies import copies_in
-from ringi.gate.calls.outcomes import read_calls
 from ringi.gate.calls.proposal import MAX_REASON_CHARACTERS, Proposal
 from ringi.gate.calls.provenance import Provenance
 from ringi.gate.calls.record import CallRecord, CallRef, Grant
@@ -24,11 +23,9 @@ from ringi.gate.policy import Circumstances, Denial, Permit, deployed_policy, ju
 from ringi.gate.published.records import InForce
 from ringi.gate.published.sets import sets_in_force
 from ringi.gate.rulings import Ruling
-from ringi.gate.run_endings import ending
-from ringi.gate.runs.executions import RunServices
 from ringi.gate.runs.record import AnyRun, Run
 from ringi.gate.services import CallServices
-from ringi.gate.undos import direct_undo, follow_undos
+from ringi.gate.undos import direct_undo
 from ringi.wire.values import JsonObject
 
 # This many calls and their audit events fit in one DynamoDB transaction.
@@ -49,8 +46,8 @@ class Submitted:
 class Draft:
     """Builds a proposal one call at a time.
 
-    Use it to commit `changes()` in one transaction with records of your own, as the loop does with
-    the model's reply. Otherwise call `propose`.
+    Commit its `changes()` in one transaction with the run and any records of your own, as the loop
+    does with the model's reply.
     """
 
     def __init__(
@@ -213,38 +210,6 @@ def circumstances_of(
     )
 
 
-def propose(
-    deployment: CallServices,
-    run: Run,
-    step: int,
-    calls: Sequence[tuple[str, JsonObject]],
-    *,
-    reason: str = "",
-    untrusted_sources: Sequence[str] = (),
-) -> list[Submitted]:
-    """Judge each tool and its arguments, and open the step. A run that is new is stored with it.
-
-    Raises LostRace if the run has changed since it was read.
-    """
-    if run.ended or run.open_step is not None:
-        raise ValueError("Only a live run with no open step takes a proposal")
-    in_force = deployment.store.latest(InForce(tenant=run.tenant))
-    draft = Draft(
-        deployment, run, step, in_force, reason=reason, untrusted_sources=untrusted_sources
-    )
-    submitted = []
-    for index, (tool, arguments) in enumerate(calls):
-        ref = draft.ref(tool, index)
-        match draft.judge(ref, arguments):
-            case Permit() as permit:
-                submitted.append(draft.accept(ref, permit))
-            case Denial(result=refusal):
-                submitted.append(draft.refuse(ref, arguments, refusal))
-    requested = [] if run.revision else [run.event("run.requested", run.created_at, run.caller)]
-    deployment.commit([run.but(open_step=step), *requested, *draft.changes()])
-    return submitted
-
-
 def closed_step(
     run: AnyRun, reports: Sequence[Report], results: Sequence[Result], now: float
 ) -> tuple[AnyRun, list[Change]]:
@@ -263,22 +228,3 @@ def closed_step(
         *(unchanged(report) for report in reports if not report.result),
         *unserved_spans(reports, results, now),
     ]
-
-
-@retry_lost_races
-def close(deployment: RunServices, seen: Run, submitted: Sequence[Submitted]) -> list[Result]:
-    """End a run whose calls have run or been refused, and return the result of each."""
-    run = deployment.store.latest(seen)
-    states = read_calls(
-        deployment.store,
-        [each.ref for each in submitted if not each.refusal],
-        closing=None if run.ended else run,
-        whole=True,
-    )
-    results = [each.refusal or states[each.ref].result for each in submitted]
-    if not run.ended:
-        reports = [state.report for state in states.values()]
-        follow_undos(deployment, reports)
-        run, changes = closed_step(run, reports, results, deployment.now())
-        deployment.commit([*changes, *ending(deployment, run, "succeeded", None)[1]])
-    return results
