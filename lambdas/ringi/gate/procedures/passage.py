@@ -7,13 +7,13 @@ from ringi.gate.calls.record import CallRecord, CallRef, call_key
 from ringi.gate.calls.reports import Report
 from ringi.gate.calls.results import NO_ANSWER
 from ringi.gate.procedures.boundaries import begin
-from ringi.gate.procedures.checking import next_to_check
+from ringi.gate.procedures.checks import next_to_check
 from ringi.gate.procedures.handouts import Handout
-from ringi.gate.procedures.judging import Judge
+from ringi.gate.procedures.judge import Judge
 from ringi.gate.procedures.planning import Planning, gather_checks, propose_steps
+from ringi.gate.procedures.policy_changes import steps_as_judged_now
 from ringi.gate.procedures.progress import Move, move
 from ringi.gate.procedures.records import plan_key
-from ringi.gate.procedures.rejudging import steps_as_judged_now
 from ringi.gate.published.records import InForce
 from ringi.gate.runs.executions import RunServices
 from ringi.gate.runs.record import Run, referenced_run

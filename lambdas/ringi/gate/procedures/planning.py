@@ -17,7 +17,7 @@ from ringi.gate.calls.results import NO_ANSWER, Result, denied, errored, unsucce
 from ringi.gate.ledger.entities import folded
 from ringi.gate.policy import Denial, Permit
 from ringi.gate.procedures import amounts
-from ringi.gate.procedures.judging import Judge
+from ringi.gate.procedures.judge import Judge
 from ringi.gate.procedures.records import Plan, StepRecord, step_refs
 from ringi.gate.procedures.results import final_result, fitted, is_done, with_steps
 from ringi.gate.proposals import UNKNOWN_TOOL

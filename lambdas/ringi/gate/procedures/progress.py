@@ -40,7 +40,7 @@ from ringi.gate.policy import Denial, Permit, judge
 from ringi.gate.procedures import amounts, renewals, rules
 from ringi.gate.procedures.boundaries import finish
 from ringi.gate.procedures.handouts import Handout
-from ringi.gate.procedures.judging import Judge
+from ringi.gate.procedures.judge import Judge
 from ringi.gate.procedures.planning import decided, part_of
 from ringi.gate.procedures.records import StepRecord, step_key
 from ringi.gate.procedures.results import fitted, is_done, needs_undoing

@@ -12,9 +12,9 @@ from ringi.gate.calls.record import CallRecord, CallRef, call_key
 from ringi.gate.calls.results import DEFINITION_CHANGED, Result
 from ringi.gate.procedures import rules
 from ringi.gate.procedures.boundaries import under_approval
-from ringi.gate.procedures.judging import Judge
+from ringi.gate.procedures.judge import Judge
+from ringi.gate.procedures.policy_changes import steps_as_judged_now
 from ringi.gate.procedures.records import plan_key, renewal_ref
-from ringi.gate.procedures.rejudging import steps_as_judged_now
 from ringi.gate.runs.procedures import Cursor
 from ringi.gate.runs.record import Run
 from ringi.gate.services import CallServices

@@ -6,7 +6,7 @@ from ringi.gate.calls.record import CallRecord, call_key
 from ringi.gate.calls.results import DEFINITION_CHANGED
 from ringi.gate.grants import Steps
 from ringi.gate.policy import Denial, Permit
-from ringi.gate.procedures.judging import Judge
+from ringi.gate.procedures.judge import Judge
 from ringi.gate.procedures.planning import required_for
 from ringi.gate.procedures.records import Plan, StepRecord, read_steps
 from ringi.gate.requirements import Requirement, combined
