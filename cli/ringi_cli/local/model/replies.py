@@ -71,14 +71,16 @@ def reply(
     return Reply(_blocks(parts), stop_reason, usage or {}, delay, pace)
 
 
-def fail(error_type: str, message: str = _SCRIPTED_FAILURE, *, delay: float = 0) -> Reply:
+def fail(error_type: str, message: str = _SCRIPTED_FAILURE) -> Reply:
     """An HTTP error, such as "ThrottlingException"."""
-    return Reply(error=_error(error_type, message, tuple(HTTP_STATUS)), delay=delay)
+    return Reply(error=_error(error_type, message, tuple(HTTP_STATUS)))
 
 
-def fail_midstream(error_type: str, *parts: Part, message: str = _SCRIPTED_FAILURE) -> Reply:
+def fail_midstream(error_type: str, *parts: Part) -> Reply:
     """Streams the parts, then fails. Converse, which has no stream, gets an HTTP error."""
-    return Reply(_blocks(parts), error=_error(error_type, message, STREAM_ERRORS), midstream=True)
+    return Reply(
+        _blocks(parts), error=_error(error_type, _SCRIPTED_FAILURE, STREAM_ERRORS), midstream=True
+    )
 
 
 def attempts(first: Scripted, *later: Scripted) -> Attempts:
