@@ -12,11 +12,13 @@ POOL := $(BIN)/pytest -n 4 --dist loadgroup --no-loadscope-reorder --ignore test
 PYTEST := $(POOL) --ignore tests/backends --ignore tests/install --ignore tests/upgrade
 PYTHON_3_14 ?= .cache/python3.14/bin/python
 MCP_SERVERS := .cache/mcp-servers
+REAL_MODEL := .cache/real-model
+OLLAMA ?= $(REAL_MODEL)/ollama/bin/ollama
 FRAMEWORKS := strands langchain pydantic_ai openai_agents
 LOCKS := infra/ringi_cdk/locks
 COMPILE := $(BIN)/uv pip compile pyproject.toml --universal --python-version 3.11 --quiet --no-header --no-annotate
 
-.PHONY: demo quick test-quick test test-stacks programs test-slow test-backends test-mcp-servers test-conformance test-frameworks test-install test-upgrade test-lambda-python campaign explore simulate dojo retail bench lint docs reference lock clean
+.PHONY: demo quick test-quick test test-stacks programs test-slow test-backends test-mcp-servers test-conformance test-frameworks test-install test-upgrade test-lambda-python campaign explore simulate real-model dojo retail bench lint docs reference lock clean
 
 demo: .venv/.cli
 	@$(BIN)/ringi demo
@@ -83,6 +85,10 @@ explore: .venv/.dev
 simulate: .venv/.dev
 	$(BIN)/python -m tests.simulation $(ARGS)
 
+# A server of your own, at --openai-url, needs neither the converter nor Ollama.
+real-model: .venv/.dev $(if $(findstring --openai-url,$(ARGS)),,$(REAL_MODEL)/venv/.installed $(OLLAMA))
+	@$(BIN)/python -m benchmarks.real_model --ollama $(abspath $(OLLAMA)) $(ARGS)
+
 dojo: .cache/dojo/.installed
 	@.cache/dojo/bin/python -m benchmarks.dojo $(ARGS)
 
@@ -117,6 +123,7 @@ lock: $(BIN)/uv
 	$(COMPILE) --extra front -c requirements-dev.txt -o $(LOCKS)/front.txt
 	$(subst pyproject.toml,tests/mcp_servers/requirements.in,$(COMPILE)) -o tests/mcp_servers/requirements.txt
 	$(subst pyproject.toml,benchmarks/dojo/requirements.in,$(COMPILE)) -c requirements-dev.txt -o benchmarks/dojo/requirements.txt
+	$(subst pyproject.toml,benchmarks/real_model/requirements.in,$(COMPILE)) -o benchmarks/real_model/requirements.txt
 	for each in $(FRAMEWORKS:%=examples/requirements/%); do $(subst pyproject.toml,$$each.in,$(COMPILE)) -o $$each.txt; done
 
 clean:
@@ -148,6 +155,16 @@ $(MCP_SERVERS)/.installed: $(addprefix tests/mcp_servers/,package.json package-l
 	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(@D)
 	$(BIN)/uv pip install --quiet --python $(@D) $(addprefix -r ,$^)
 	@touch $@
+
+$(REAL_MODEL)/venv/.installed: benchmarks/real_model/requirements.txt | $(BIN)/uv
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(@D)
+	$(BIN)/uv pip sync --quiet --python $(@D) $<
+	@touch $@
+
+# conda-forge's llama.cpp is built without AVX, and writes many times more slowly than its Ollama.
+$(REAL_MODEL)/ollama/bin/ollama:
+	@command -v micromamba >/dev/null || { echo "Install micromamba, or set OLLAMA."; exit 1; }
+	micromamba create --yes --quiet --prefix $(CURDIR)/$(REAL_MODEL)/ollama --override-channels -c conda-forge 'ollama=0.24=cpu*'
 
 .cache/conformance/.installed: $(addprefix tests/mcp_conformance/,package.json package-lock.json) | .venv/.cli
 	mkdir -p $(@D)

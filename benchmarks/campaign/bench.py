@@ -100,9 +100,9 @@ class Bench:
             return bool(found["status"] == "RUNNING")
         return False
 
-    def reconcile_until(self, stop: threading.Event) -> None:
+    def reconcile_until(self, stop: threading.Event, every: int = RECONCILE_EVERY_SECONDS) -> None:
         took = 0.0
-        while not stop.wait(max(RECONCILE_EVERY_SECONDS, 3 * took)):
+        while not stop.wait(max(every, 3 * took)):
             began = time.time()
             if self.invoke(RECONCILER, {}):
                 self.reconciled_from = began

@@ -20,13 +20,13 @@ SHORTENED = ("api", "mcp", "converse", "gate")
 UNWRAPPED = ("ringi.handlers.authorizer.handler", "ringi.handlers.groups.handler")
 
 
-def _wrap(function: lambda_.Function) -> None:
+def wrap(function: lambda_.Function, shortened: tuple[str, ...] = SHORTENED) -> None:
     resource = function.node.default_child
     assert isinstance(resource, lambda_.CfnFunction)
     if (handler := resource.handler or "").startswith("ringi.") and handler not in UNWRAPPED:
         function.add_environment(terms.HANDLER_VARIABLE, handler)
         resource.handler = f"{LAB}.wrapper.handler"
-        seconds = terms.STEP_TIMEOUT if handler.split(".")[-2] in SHORTENED else resource.timeout
+        seconds = terms.STEP_TIMEOUT if handler.split(".")[-2] in shortened else resource.timeout
         # The sandbox keeps the time, so that a timeout costs a fork and not a whole new worker.
         function.add_environment(terms.TIMEOUT_VARIABLE, str(seconds))
         resource.timeout = LONGEST_TIMEOUT
@@ -45,7 +45,7 @@ def main() -> None:
     )
     for construct in stack.node.find_all():
         if isinstance(construct, lambda_.Function):
-            _wrap(construct)
+            wrap(construct)
         # The sealer and the notifier read the audit stream. They are not on a run's path and no
         # invariant looks at their work, so they would only take processor time.
         elif isinstance(construct, lambda_.CfnEventSourceMapping):

@@ -1,0 +1,1 @@
+"""The part that is deployed: a support agent, behind the campaign's wrapper."""
