@@ -63,6 +63,8 @@ def _build_models(kind: type[Value]) -> None:
 def _warm_up() -> None:
     """Pay once, before the first fork, for what each new process would otherwise pay for."""
     _build_models(Value)
+    if _FUNCTION in ("api", "mcp", "converse", "gate", "tool"):
+        current()
     others = {"tool": [], "converse": ["stepfunctions", "bedrock-runtime"]}
     for service in ("dynamodb", *others.get(_FUNCTION, ["stepfunctions"])):
         client(service)
