@@ -2,13 +2,13 @@
 
 import functools
 import gzip
+import json
 from pathlib import Path
 from typing import Any, Literal, get_args
 
 import botocore.session
 from botocore.config import Config
 from botocore.loaders import JSONFileLoader, Loader
-from pydantic_core import from_json
 
 MODEL_READ_SECONDS = 100
 
@@ -48,13 +48,13 @@ class _OurServices(Loader):  # type: ignore[misc]
 
 
 class _PlainJson(JSONFileLoader):  # type: ignore[misc]
-    """Botocore's own reader makes an OrderedDict of each object, which takes over twice as long."""
+    """Botocore's own reader makes an OrderedDict of each object, which takes twice as long."""
 
     def load_file(self, file_path: str) -> Any:
         plain, zipped = Path(f"{file_path}.json"), Path(f"{file_path}.json.gz")
         if plain.is_file():
-            return from_json(plain.read_bytes())
-        return from_json(gzip.decompress(zipped.read_bytes())) if zipped.is_file() else None
+            return json.loads(plain.read_bytes())
+        return json.loads(gzip.decompress(zipped.read_bytes())) if zipped.is_file() else None
 
 
 # It outlives `forget_clients`, so that each new sandbox does not parse the services' models again.
