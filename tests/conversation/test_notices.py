@@ -106,7 +106,6 @@ def test_a_write_that_did_not_succeed_ends_the_answer(reply, told):
     "replies",
     [
         [pay()],
-        [pay(), pay()],
         [call("plain", order="A-1")],
         [call("read", order="GONE"), call("read", order="SLOW"), call("read", order=1)],
         [pay("1,000"), pay()],
@@ -118,6 +117,21 @@ def test_a_write_that_did_not_succeed_ends_the_answer(reply, told):
 )
 def test_an_answer_is_left_alone_after_successes_reads_and_corrected_mistakes(replies):
     assert notice(*replies) is None
+
+
+REPLAYED = "Already done earlier: refund (tenant-a:A-1:refund-v1)."
+
+
+def test_a_replay_is_told_though_the_model_reports_a_second_refund():
+    with Sandbox(clerk()) as desk:
+        desk.ask("Refund it.", [pay(), CLAIM])
+        again = desk.ask("Refund it again.", [pay(), "It has been re-refunded."])
+    assert again.answer == f"It has been re-refunded.\n\n{REPLAYED}"
+
+
+@pytest.mark.parametrize("replies", [[pay(), pay()], [[pay()] * 5]])
+def test_a_write_that_one_run_asks_for_many_times_is_told_as_done_once(replies):
+    assert notice(*replies) == f"{DONE}.\n{REPLAYED}"
 
 
 def test_a_write_that_succeeded_with_other_arguments_says_which_it_used():

@@ -61,16 +61,20 @@ def writes_to_tell(turn: Turn, *, answered: bool) -> list[Write]:
     """In the order in which they were made. `answered` says that the model finished its answer.
 
     A write that went as the model asked is left to the model's answer. It is listed only beside
-    one that did not, since "not done" alone would suggest that nothing was done.
+    one that did not, since "not done" alone would suggest that nothing was done. A replay is
+    listed, because a model may report it as a second refund. So is the write that it repeats.
     """
     writes = _without_corrected(_writes(turn))
     if not answered:
         return writes
     failed_tools = {write.proposal.ref.tool for write in writes if write.not_done}
+    replayed = {write.result.key for write in writes if write.result.outcome == "replayed"}
 
     def is_news(write: Write) -> bool:
         changed = write.result.arguments is not None or write.in_place_of
         if changed or write.was_in_doubt or write.result.steps or not write.succeeded:
+            return True
+        if write.result.key and write.result.key in replayed:
             return True
         beside_a_failure = (
             write.proposal.ref.tool in failed_tools if write.only_ran else bool(failed_tools)
