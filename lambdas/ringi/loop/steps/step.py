@@ -14,6 +14,7 @@ from ringi.loop import spend
 from ringi.loop.agent_run import AgentRun
 from ringi.loop.conversation.messages import Reply, read_reply
 from ringi.loop.events.text import LiveText, erase_live_text
+from ringi.loop.model.calls_in_text import is_a_call_in_text
 from ringi.loop.model.failures import TOO_LONG, UNUSABLE_REPLY, ModelFailure
 from ringi.loop.model.prices import price_of, spend_of
 from ringi.loop.model.reasoning import fingerprints
@@ -77,7 +78,7 @@ def _ask(deployment: ModelServices, call: ModelCall) -> _Answered:
         usage = Usage() if answer.free else None
     else:
         usage = answer.usage
-        usable = stop_reasons.is_usable(answer)
+        usable = stop_reasons.is_usable(answer) and not is_a_call_in_text(answer, call.request)
         answer = replace(answer, fingerprints=fingerprints(call.request, answer.blocks))
         answer = as_declared(deployment.catalog.agents.get(call.run.agent), answer)
         answer = guardrails.screened_reply(deployment, answer) if usable else UNUSABLE_REPLY
