@@ -10,7 +10,7 @@ from uv import find_uv_bin
 PYTHON_VERSION = "3.14"
 ADVICE = (
     f"With no Python {PYTHON_VERSION} on this machine, functions ship without bytecode, and their "
-    f"cold starts take about three times as long. Run `uv python install {PYTHON_VERSION}`."
+    f"cold starts take about twice as long. Run `uv python install {PYTHON_VERSION}`."
 )
 
 
