@@ -44,8 +44,12 @@ def _world(name, given):
 
 def _report(name, given):
     world, began = _world(name, given), time.process_time()
+    before = ", ".join(person.name for person in world.prologue)
     jumps = ", ".join(f"{seconds} s" for seconds in world.jumps) or "none"
     print(f"\n{name}: {world.about}.")
+    print(f"  People: {'; '.join(person.name for person in world.people)}.")
+    if before:
+        print(f"  Before the search, with no faults: {before}.")
     print(f"  Faults: up to {world.faults}{', with overlaps' * world.overlaps}. Jumps: {jumps}.")
     found = explore(world, given.without)
     print(

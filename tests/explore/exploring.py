@@ -21,9 +21,10 @@ def explore(world, guard=None):
     with machine_of(world, guard) as machine:
         found = Search(machine, world.faults).run()
         if found.promise:
-            found.trace = trace_of(machine, found)
+            steps = trace_of(machine, found)
     if found.promise:
-        assert play(world, found.trace, guard) == found.promise, "The trace does not replay"
+        again = play(world, steps, guard, found.trace.append)
+        assert again == found.promise, "The trace does not replay"
     return found
 
 

@@ -44,7 +44,7 @@ def asks(user, *calls):
     return Person(user, lambda world: start_run(world.deployment, _who(world, user), request, user))
 
 
-def decides(user, choice="approve", *, of=None, amount=None, name=None):
+def decides(user, choice="approve", *, of=None, amount=None):
     """On an approval as it was when they looked, which may be long before they send the vote."""
 
     def sees(world):
@@ -53,7 +53,7 @@ def decides(user, choice="approve", *, of=None, amount=None, name=None):
     def act(world, shown):
         world.decide(_who(world, user), shown, choice, amount)
 
-    return Person(name or user, act, sees)
+    return Person(user, act, sees)
 
 
 def _an_open_run(world):

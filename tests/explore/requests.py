@@ -3,7 +3,7 @@
 An answer is a pair of numbers in `Values`: what the actor gets, and its operation's new marks.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from ringi.core.errors import TryAgain
@@ -12,6 +12,7 @@ from ringi.core.storage.store import CapReached, Delete, LostRace
 from ringi.gate.runs.task_tokens import TaskToken
 from tests.explore.states import Raised, State
 from tests.explore.tables import PLACE, WRITE_ONLY, key_of
+from tests.simulation.scheduler import Died
 
 MISHAPS = {
     "refuses": "the bank refuses it",
@@ -31,6 +32,10 @@ class Outcome(NamedTuple):
 def _named(record):
     status = getattr(record, "state", None) or getattr(record, "status", None)
     return type(record).__name__ + (f" ({status})" if isinstance(status, str) else "")
+
+
+def _listed(names):
+    return ", ".join(name + f" x{n}" * (n > 1) for name, n in sorted(Counter(names).items()))
 
 
 class Request:
@@ -88,7 +93,7 @@ class Look(Request):
 
     def describe(self, value):
         found = [_named(row) if isinstance(row, Record) else row[1].kind.__name__ for row in value]
-        return f"{self._text}, and finds {', '.join(sorted(found)) or 'nothing'}"
+        return f"{self._text}, and finds {_listed(found) or 'nothing'}"
 
 
 class Commit(Request):
@@ -149,12 +154,12 @@ class Commit(Request):
 
     def describe(self, value):
         names = [
-            _named(each) if isinstance(each, Record) else f"the end of a {each.key.kind.__name__}"
+            _named(each) if isinstance(each, Record) else f"{each.key.kind.__name__} (deleted)"
             for each in self._changes
             if isinstance(each, Record | Delete) and key_of(each).table not in WRITE_ONLY
         ]
         lost = isinstance(value, Raised) and isinstance(value.error, LostRace)
-        return f"{'loses the race to commit' if lost else 'commits'} {', '.join(names) or 'events'}"
+        return f"{'loses the race to commit' if lost else 'commits'} {_listed(names) or 'events'}"
 
 
 class Ask(Request):
@@ -183,6 +188,10 @@ class Ask(Request):
         return self._failures(state, self._error) if self._error else ()
 
     def describe(self, value):
+        if isinstance(value, Raised):
+            is_late = isinstance(value.error, Died)
+            how = "is past its deadline" if is_late else f"gets {type(value.error).__name__}"
+            return f"{self._text}, but {how}"
         return self._text
 
 

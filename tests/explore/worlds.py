@@ -75,6 +75,10 @@ _LATE = SmallWorld(
 )
 
 
+def _with_overlaps(world):
+    return replace(world, faults=1, overlaps=True, guards=())
+
+
 def _route(about, *voters, amount=1000, first=(), **rest):
     prologue = (calls("customer", amount), *first)
     return SmallWorld(about=about, simulated=Office, prologue=prologue, people=voters, **rest)
@@ -84,12 +88,15 @@ WORLDS = {
     "one-key": _ONE_KEY,
     "procedure": _PROCEDURE,
     "late-settlement": _LATE,
+    "one-key-overlaps": _with_overlaps(_ONE_KEY),
+    "procedure-overlaps": _with_overlaps(_PROCEDURE),
+    "late-overlaps": _with_overlaps(_LATE),
     "arrivals": replace(
         _ONE_KEY,
         about="As one-key, but from the first request on, and with different amounts",
         prologue=(),
         people=(calls("ann"), calls("bob", 2000), *_APPROVERS),
-        faults=0,
+        faults=1,
         guards=(),
     ),
     "retries": SmallWorld(
@@ -143,7 +150,7 @@ WORLDS = {
         always_refused=None,
         people=(decides("approver-1"), people.cancels()),
         jumps=(),
-        faults=1,
+        faults=0,
         guards=(),
     ),
     "lost": replace(
