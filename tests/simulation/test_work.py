@@ -1,6 +1,7 @@
 """The judge passes a world in which nothing happens, so these say what the scenes come to."""
 
 from dataclasses import replace
+from unittest import mock
 
 import pytest
 
@@ -26,6 +27,28 @@ def what_happened(world):
 def test_a_failed_step_undoes_the_others_only_if_the_procedure_says_so(on_failure, undos):
     world = scenes.the_last_step_fails(on_failure=on_failure)
     assert what_happened(world) == ["reserve", "charge", *undos]
+
+
+def test_a_procedure_goes_on_when_a_second_gate_step_begins_it_between_the_reads_of_the_first():
+    world = Workshop("lookup")
+    deliver, read, twins = world.deliver, world.store.read, []
+
+    def deliver_twice(delivery, retried=0):
+        twins[:] = [delivery] if delivery.name == "gate" else []
+        return deliver(delivery, retried)
+
+    def let_the_twin_overtake(keys):
+        found = read(keys)
+        if twins:
+            twins.pop().work(world.scheduler.current, 0)
+        return found
+
+    with (
+        mock.patch.object(world, "deliver", deliver_twice),
+        mock.patch.object(world.store, "read", let_the_twin_overtake),
+    ):
+        scenes.approved(world, scenes.steps("reserve", "charge"))
+    assert what_happened(world) == ["reserve", "charge"]
 
 
 def test_a_late_failure_undoes_the_step_before_it():

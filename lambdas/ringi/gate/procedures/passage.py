@@ -1,6 +1,6 @@
 """Pass the gate with a step of a run whose calls may be procedures."""
 
-from ringi.core.storage.store import Found, retry_lost_races, unchanged
+from ringi.core.storage.store import Found, LostRace, retry_lost_races, unchanged
 from ringi.gate import grants
 from ringi.gate.calls.proposal import Proposal
 from ringi.gate.calls.record import CallRecord, CallRef, call_key
@@ -45,7 +45,11 @@ def _move(deployment: RunServices, reference: str, step: int, receipt: str | Non
     found = deployment.store.read(
         key for ref in refs for key in (call_key(ref), Report(ref=ref).key(), plan_key(ref))
     )
-    calls = [call for ref in refs if (call := found.get(call_key(ref))) and _is_open(call, found)]
+    stored = [call for ref in refs if (call := found.get(call_key(ref)))]
+    # The run that was read has no cursor, so such a procedure would count as over, and be skipped.
+    if any(call.begun and not call.result for call in stored):
+        raise LostRace("Another delivery began the procedure between the two reads")
+    calls = [call for call in stored if _is_open(call, found)]
     if unplanned := [call for call in calls if not found.get(plan_key(call.ref))]:
         judge = Judge.of(deployment, run, proposal, unplanned[0].ref, in_force)
         return _plan(deployment, run, judge, unplanned[0], found, receipt)
@@ -58,7 +62,7 @@ def _move(deployment: RunServices, reference: str, step: int, receipt: str | Non
     }
     verdict = grants.pass_gate(deployment, reference, step, steps)
     # The calls up to a procedure that has begun were delivered before it.
-    over = (ref.index for ref in refs if (call := found.get(call_key(ref))) and call.begun)
+    over = (call.ref.index for call in stored if call.begun)
     granted = _after(max(over, default=-1), verdict.granted)
     first = next((ref for ref in granted if ref in plans), None)
     if not first:
