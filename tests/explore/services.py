@@ -147,6 +147,10 @@ class NotingOracle(_Service):
     def __getattr__(self, method):
         return partial(self._code.note, method)
 
+    def claim_of(self, payment):
+        bank = self._code.world.bank
+        return bank.ask("recalls the request", lambda world, p: world.oracle.claim_of(p), payment)
+
     def model_heard(self, call_id, heard):
         self.told(call_id, heard["outcome"], heard.get("result"))
 

@@ -17,9 +17,11 @@ from tests.explore.worlds import CONTROLS, WORLDS
 from tests.simulation.guards import GUARDS
 
 
-@pytest.mark.parametrize("name", ["one-key", "procedure", "late-settlement"])
-def test_no_order_of_steps_breaks_a_promise(name):
-    found = explore(replace(WORLDS[name], faults=0))
+@pytest.mark.parametrize(
+    ("name", "faults"), [("one-key", 0), ("procedure", 0), ("late-settlement", 0), ("cancel", 1)]
+)
+def test_no_order_of_steps_breaks_a_promise(name, faults):
+    found = explore(replace(WORLDS[name], faults=faults))
     assert not found.promise, "\n".join([found.promise, *found.trace])
     assert len(found.at_rest) > 1
 

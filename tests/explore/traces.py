@@ -52,6 +52,8 @@ def replay(machine, steps, say=lambda line: None):
     """Takes these steps one by one, with no reduction. Returns the promise that breaks, if any."""
     state, crowd = machine.start()
     for line in steps:
+        if machine.states.violation(state):
+            break
         if line == THE_END:
             say(line)
             ending = Endings(machine, lambda name, move: say(f"  {machine.describe(name, move)}"))
@@ -63,9 +65,7 @@ def replay(machine, steps, say=lambda line: None):
         name, move = possible[line]
         state = move.state
         crowd |= [(name, move.target), *move.started] if name else move.started
-        if promise := machine.states.violation(state):
-            return promise
-    return None
+    return machine.states.violation(state)
 
 
 def _moves(machine, state, crowd):
