@@ -199,19 +199,19 @@ def test_a_toolboxs_request_dies_before_and_after_its_commit_and_its_start():
 
 
 def printed(families):
-    """What a campaign prints after it has played each subject 40 times in each family."""
+    """What a campaign prints after it has played each subject 3 times in each family."""
     played = [Played(Trial(Schedule(s), ""), Evidence(), stuck=False) for s in SUBJECTS.values()]
-    results = [Result(family, (each,)) for family in families for each in played] * 40
+    results = [Result(family, (each,)) for family in families for each in played] * 3
     return f"{report.markdown(results)}\n\n9999 schedules in 5940 s, of which 0 failed.\n"
 
 
 def test_a_clean_run_fills_in_every_table_of_figures_and_both_readmes():
     output = printed(Family)
     new = publish.published(output, publish.read_pages())
-    total = f"{40 * len(SUBJECTS) * len(report.TITLES):,}"
+    total = f"{3 * len(SUBJECTS) * len(report.TITLES):,}"
     assert all(total in text for text in new.values())
     assert "took 99 minutes" in new[publish.PAGE]
-    assert f" {40 * len(SUBJECTS)} such schedules" in new[publish.PAGE]
+    assert f" {3 * len(SUBJECTS)} such schedules" in new[publish.PAGE]
     results = new[publish.PAGE].partition("\n## Results")[2].partition("\n## ")[0]
     rows = re.compile(r"^\|.*", re.MULTILINE)
     assert rows.findall(results) == rows.findall(output.partition(report.DETAILS)[0])
