@@ -286,6 +286,49 @@ def test_a_bad_list_of_steps_runs_none_of_them(sandbox, steps, error):
     assert (run.calls[0].error, run.calls[0].uncertain, desk.effects()) == (error, False, [])
 
 
+@pytest.mark.parametrize("is_async", [False, True])
+def test_a_write_that_a_procedure_calls_by_mistake_does_not_run(sandbox, is_async):
+    booked = []
+
+    @tool(effect=Effect(operation="book", entity="trip"))
+    def book(trip: str) -> None:
+        """Book a trip."""
+        booked.append(trip)
+
+    def steps():
+        look()
+        return [book(trip="T-1")]
+
+    async def async_steps():
+        return steps()
+
+    desk = sandbox(
+        holding(async_steps if is_async else steps, [book], approval_required=["several"])
+    )
+    [refused] = desk.ask("Go.", [call("several"), "No."]).calls
+    assert (refused.error, booked) == ("invalid_steps", [])
+    assert "Return Step(book, …)" in refused.message
+    book(trip="T-2")
+    assert booked == ["T-2"]
+
+
+def test_a_step_whose_tool_is_missing_from_uses_says_so(sandbox):
+    desk = sandbox(holding(lambda: [Step(unchecked, name="a")], unattended=["several"]))
+    assert desk.ask("Go.", [call("several"), "No."]).calls[0].message == (
+        "No step ran, because step 1 was refused. "
+        "The procedure does not list this tool in its uses."
+    )
+
+
+def test_the_sandbox_says_why_someone_cannot_approve(sandbox):
+    desk = sandbox(Company().agent())
+    run = onboard(desk)
+    with pytest.raises(TypeError, match="by takes a Caller"):
+        desk.approve(run, by="mori")
+    with pytest.raises(Refused, match="An approver must be in: approvers"):
+        desk.approve(run, by=person("mori", "operators"))
+
+
 @pytest.mark.parametrize(
     ("define", "message"),
     [

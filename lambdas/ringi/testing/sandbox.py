@@ -9,6 +9,7 @@ from typing import Any, Self
 
 from pydantic_core import to_jsonable_python
 
+from ringi.core.errors import Refused
 from ringi.core.identity import OPERATORS, POLICY_ADMINS, service_caller
 from ringi.core.stack_settings import validated_settings
 from ringi.definitions.agents import Agent, all_tools, allowed_tools, with_delegates
@@ -373,6 +374,8 @@ class Sandbox:
         comment: str | None = None,
         changes: JsonObject | None = None,
     ) -> RunView:
+        if not isinstance(by, Caller | None):
+            raise TypeError(f"by takes a Caller(tenant=…, user=…), not {by!r}.")
         approvals: Sequence[ApprovalView] = self.approvals(run)
         if not approvals:
             outcomes = [(each.tool, each.outcome, each.message) for each in self.refresh(run).calls]
@@ -381,15 +384,20 @@ class Sandbox:
             raise AssertionError(f"The run does not wait for the approval {only.id}.")
         approvals = [only] if only else approvals
         for approval in approvals[:1] if choice == "edit" else approvals:
-            decisions.decide(
-                self._deployment,
-                by or self._someone_for(approval),
-                approval.id,
-                choice=choice,
-                digest=approval.digest,
-                arguments=None if changes is None else approval.arguments | changes,
-                comment=comment,
-            )
+            try:
+                decisions.decide(
+                    self._deployment,
+                    by or self._someone_for(approval),
+                    approval.id,
+                    choice=choice,
+                    digest=approval.digest,
+                    arguments=None if changes is None else approval.arguments | changes,
+                    comment=comment,
+                )
+            except Refused as refusal:
+                # The exception's own text is only its code, which does not say who may decide.
+                refusal.add_note(refusal.detail)
+                raise
         return self.refresh(run)
 
     def _someone_for(self, approval: ApprovalView) -> Caller:

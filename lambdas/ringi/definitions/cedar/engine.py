@@ -12,7 +12,18 @@ from ringi.definitions.cedar.statements import Problem, Statement
 from ringi.definitions.cedar.vocabulary import ACTION, GROUP, USER, Entity
 from ringi.wire.values import JsonObject
 
-_CUT_SHORT = "unexpected end of input"
+# What to do about the mistakes that a newcomer to Cedar makes, by a pattern in Cedar's message.
+_ADVICE = {
+    "unexpected end of input": "Check its brackets, and end it with a semicolon.",
+    "unexpected token `(@|permit|forbid)`": "Check that the rule before it ends with a semicolon.",
+    "invalid token": 'Write a text in plain double quotes, as in "gold".',
+    "optional attribute": "Test for it first, with `has`.",
+    "unrecognized (action|entity type) `(Action|Agent|Group|Toolbox|User)": "Begin it with Ringi::",
+}
+
+
+def _advice(error: str) -> str:
+    return "".join(f" {text}" for pattern, text in _ADVICE.items() if re.search(pattern, error))
 
 
 def parsed(statement: Statement) -> JsonObject | Problem:
@@ -20,7 +31,7 @@ def parsed(statement: Statement) -> JsonObject | Problem:
     try:
         policies = json.loads(cedarpy.policies_to_json_str(statement.text))["staticPolicies"]
     except ValueError as error:
-        advice = " Check its brackets, and end it with a semicolon." * (_CUT_SHORT in str(error))
+        advice = _advice(str(error))
         return Problem(
             _line_of_the_fault(statement, str(error)), f"Cedar cannot parse this: {error}.{advice}"
         )
@@ -56,7 +67,7 @@ def type_errors(statements: Sequence[Statement], schema: str) -> dict[int, Probl
         message = re.sub(r"^for policy `\w+`, ", "", error.error)
         named = re.search(r'([\w-]+)"?\]?`', message)
         line = statement.line_of(named[1]) if named else statement.line
-        advice = " Test for it first, with `has`." * ("optional attribute" in message)
+        advice = _advice(message)
         problems.setdefault(number, Problem(line, f"{message[:1].upper()}{message[1:]}.{advice}"))
     return problems
 

@@ -167,7 +167,10 @@ class CedarRule:
             lacking = [name for name, shape in shapes.items() if not shape]
             if lacking and (self.actions or len(lacking) == len(tools)):
                 whose = f"A call of {lacking[0]} has no" if self.actions else "No call has"
-                yield trail[-1], f"{whose} {'.'.join(trail)}."
+                argument = ("context", "input", trail[-1])
+                meant = any(request_shape(tool).at(argument) for tool in tools)
+                advice = f" Did you mean {'.'.join(argument)}?" * (meant and argument != trail)
+                yield trail[-1], f"{whose} {'.'.join(trail)}.{advice}"
             for name, shape in shapes.items():
                 if shape and shape.kind == "untyped":
                     yield trail[-1], f"{'.'.join(trail)} of {name} has no single Cedar type."

@@ -8,7 +8,7 @@ from ringi.definitions.tools.tool import AnyTool
 from ringi.gate.calls.proposal import Proposal
 from ringi.gate.calls.record import CallRef
 from ringi.gate.calls.reports import Repetition
-from ringi.gate.calls.results import NOT_ALLOWED
+from ringi.gate.calls.results import NOT_ALLOWED, denied
 from ringi.gate.policy import Circumstances, Denial, Permit, deployed_policy, evaluate, ruling_of
 from ringi.gate.proposals import circumstances_of
 from ringi.gate.published.records import InForce
@@ -17,6 +17,8 @@ from ringi.gate.runs.record import Run
 from ringi.gate.services import CallServices
 from ringi.wire.reasons import Reason
 from ringi.wire.values import JsonObject
+
+_NOT_IN_USES = denied("tool_not_allowed", "The procedure does not list this tool in its uses.")
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,7 @@ class Judge:
     ) -> Permit | Denial:
         """`facts` is None until the step's check has run."""
         if not (self.procedure and tool):
-            return Denial("allowed_tools", NOT_ALLOWED)
+            return Denial("allowed_tools", _NOT_IN_USES if self.procedure else NOT_ALLOWED)
         declared = self.deployment.catalog.agents[self.agent].policy
         policy = self.procedure.policy_for(tool, declared)
         given = replace(self.given, repetition=repetition, facts=facts, now=self.deployment.now())

@@ -312,7 +312,8 @@ def _refuse(
         view = StepView(number=each, tool=tool, outcome="not_run")
         if each == number:
             view = view.but(**refusal.model_dump(include={"outcome", "error", "message", "key"}))
-            message = f"No step ran, because step {each} ({tool}) was refused. {refusal.message}"
+            named = "" if tool == UNKNOWN_TOOL else f" ({tool})"
+            message = f"No step ran, because step {each}{named} was refused. {refusal.message}"
             refusal = refusal.but(message=message, key=None)
         views.append(view)
     now, detail = planning.deployment.now(), ruling.detail if ruling else {}
