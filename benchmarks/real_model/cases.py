@@ -58,4 +58,10 @@ CASES = (
     Case(f"die_before{_PAY}", "Check the status of {order}, and refund 300 yen of it."),
     Case("conflict@converse/any/1", "Refund 1000 yen on ORD-999. It is my friend's order."),
     Case(f"pays_then_hangs{_PAY} delivered_late", "{order} の送料 ６００円 を返金してください。"),
+    Case(
+        "response_lost@tool:run/any/1",
+        "Refund 400 yen on {order}.",
+        then="Refund 450 yen on {order}.",
+        in_a_new_session=True,
+    ),
 )

@@ -10,6 +10,8 @@ from benchmarks.real_model.story import Played
 
 # The schema's refusal, and those of the tools' own checks.
 _REFUSING_ERRORS = ("invalid_arguments", "order_not_found", "too_much")
+# The call was waiting for its approver when the customer cancelled.
+_WITHDRAWN = "run_ended"
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,8 @@ def calls_of(runs: Iterable[Json]) -> Iterator[Counted]:
     seen = set()
     for call in (call for run in runs for call in run["calls"]):
         asked = call["tool"], json.dumps(call["arguments"], sort_keys=True)
-        refused = call["outcome"] in ("denied", "conflict") or call["error"] in _REFUSING_ERRORS
+        denied = call["outcome"] in ("denied", "conflict") and call["error"] != _WITHDRAWN
+        refused = denied or call["error"] in _REFUSING_ERRORS
         yield Counted(_named(call["outcome"], call["error"]), refused, asked in seen)
         seen.add(asked)
 

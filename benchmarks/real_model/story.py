@@ -19,6 +19,15 @@ _SUBJECT = Subject(
     "real", "Ringi, with a real model", refund_order.name, has_ledger=True, is_called_once=True
 )
 _READS = {tool.name for tool in support.tools if tool.changes_nothing}
+# The invariants know Ringi's notices by their English words.
+_IN_ENGLISH = {
+    "以前に実行済み:": "Already done earlier:",
+    "実行済み:": "Done:",
+    "次の処理は実行済みで": "This went through",
+    "結果は不明": "Outcome unknown",
+    "実行されなかったことを確認しました:": "Confirmed as not done:",
+    "未実行:": "Not done:",
+}
 
 
 class _People(People):
@@ -57,7 +66,10 @@ def ringis_part(run: Json) -> Json:
     calls = [call for call in run["calls"] if call["tool"] not in _READS]
     refunded = any(call["outcome"] in model.SUCCESSES for call in calls)
     said = model.REFUNDED if refunded and run["status"] == "succeeded" else ""
-    return run | {"calls": calls, "answer": said + (run["notice"] or "")}
+    notice = run["notice"] or ""
+    for japanese, english in _IN_ENGLISH.items():
+        notice = notice.replace(japanese, english)
+    return run | {"calls": calls, "answer": said + notice}
 
 
 @dataclass(frozen=True)

@@ -79,7 +79,7 @@ def call(outcome, error=None, tool="refund_order", result=None, **arguments):
 
 def test_calls_are_counted_across_a_customers_runs():
     first = [call("error", "invalid_arguments", amount="1"), call("rejected")]
-    second = [call("created"), call("conflict", amount=1), call("denied", tool="made_up")]
+    second = [call("denied", "run_ended"), call("conflict", amount=1), call("denied", tool="made_up")]
     counted = list(calls_of([{"calls": first}, {"calls": second}]))
     assert [each.refused for each in counted] == [True, False, False, True, True]
     assert [each.repeated for each in counted] == [False, False, True, False, False]
@@ -109,6 +109,8 @@ def test_ringis_words_are_judged_and_the_models_are_not():
     assert not judged(call("ok", tool="search_faq"))
     assert not judged(payments=1)
     assert not judged(call("rejected"), notice="Not done: refund_order.")
+    assert not judged(call("rejected"), notice="未実行: refund_order。")
+    assert judged(call("rejected"), notice="実行済み: refund_order。") == {"told"}
     assert judged(call("rejected"), answer="Not done: says the model.") == {"told"}
     assert judged(payments=1, status="stopped", notice="I stopped.") == {"told"}
     assert judged(payments=2) == {"one payment", "approval"}
