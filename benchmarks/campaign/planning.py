@@ -114,13 +114,16 @@ def singles(paths: Paths) -> list[Schedule]:
 def races(paths: Paths) -> list[Schedule]:
     """Decisions against each other, against expiry and against cancellation; and two claims."""
     edit = Point(DECISION.step, ANY_CALL, 2)  # its first write is the draft
+    # The gate's first write after it has parked is the one that lets an unanswered approval expire.
+    asking = itertools.takewhile(lambda point: point.step != "gate:park", writes(paths[LOOKUP]))
+    expiry = Point("gate", ANY_CALL, 1 + sum(point.step == "gate" for point in asking))
     held = [
         *((Fault(kind),) for kind in ANSWERS),
         *((Fault(kind, DECISION),) for kind in (*RIVALS, Kind.EXPIRES)),
         *((Fault(Kind.REJECTED), Fault(kind, DECISION)) for kind in (*RIVALS, Kind.CANCELLED)),
         *((Fault(Kind.EDITED), Fault(k, edit)) for k in (*RIVALS, Kind.EXPIRES, Kind.CANCELLED)),
         *((Fault(Kind.WITHDRAWN), Fault(kind, Point("api:cancel", ANY_CALL))) for kind in RIVALS),
-        (Fault(Kind.UNANSWERED), Fault(Kind.RIVAL_APPROVES, Point("gate", ANY_CALL, 2))),
+        (Fault(Kind.UNANSWERED), Fault(Kind.RIVAL_APPROVES, expiry)),
         (Fault(Kind.DECIDED_EARLY, Point("gate:park", ANY_CALL)),),
     ]
     return [

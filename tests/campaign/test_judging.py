@@ -293,6 +293,13 @@ def test_a_new_write_is_covered_without_being_listed():
     assert kinds == set(planning.ANYWHERE)
 
 
+def test_the_race_with_an_expiry_is_held_after_all_the_writes_that_ask_for_the_approval():
+    asking = [Point("gate", "PutItem:approvals", nth) for nth in (1, 2, 3)]
+    path = [*REQUEST, *asking, Point("gate:park", "PutItem:approvals"), CLAIM, planning.PAY]
+    planned = planning.races(dict.fromkeys(SUBJECTS.values(), path))
+    assert any("unanswered rival_approves@gate/any/4" in str(schedule) for schedule in planned)
+
+
 def test_a_single_fault_that_never_fires_fails_the_campaign_and_says_how_to_replay_it():
     schedule = Schedule.parse("lookup die_after@tool:run/pay/1")
     played = Played(Trial(schedule, "trial-00001"), Evidence(), stuck=False)
