@@ -2,7 +2,7 @@
 
 import os
 import traceback
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Literal
 
 from aws_lambda_powertools import Logger
@@ -43,6 +43,8 @@ Metric = Literal[
 ]
 
 logger = Logger(service="ringi")
+# Each is handed every exception that is logged, whole. Only the test kit adds one.
+error_listeners: list[Callable[[BaseException], object]] = []
 
 
 def measure(message: str, values: Mapping[Metric, float], **fields: Any) -> None:
@@ -69,6 +71,8 @@ def error_name(error: BaseException) -> str:
 
 def log_error(what: str, error: BaseException, **ids: str) -> None:
     """Log only an error's type and stack frames. Its message may quote a prompt or an argument."""
+    for listener in error_listeners:
+        listener(error)
     frames = traceback.extract_tb(error.__traceback__)
     logger.error(
         what,

@@ -3,6 +3,7 @@
 import itertools
 import logging
 import os
+import traceback
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
@@ -16,7 +17,7 @@ from moto.core.models import botocore_stubber
 from ringi.core.aws import client, forget_clients
 from ringi.core.settings import Wiring
 from ringi.core.storage.records import Table
-from ringi.core.telemetry import logger
+from ringi.core.telemetry import error_listeners, logger
 from ringi.gate.ledger.known_operations import KnownOperations
 from ringi.gate.ledger.secret import create_secret
 
@@ -41,7 +42,7 @@ class _Shared:
     def joined(self) -> Iterator[int]:
         if not self._users:
             self._opened.enter_context(_isolated())
-            self._opened.enter_context(_quiet())
+            self._opened.enter_context(_developers_output())
             self._numbers = itertools.count()
         self._users += 1
         try:
@@ -73,13 +74,15 @@ def account() -> Iterator[Wiring]:
 
 
 @contextmanager
-def _quiet() -> Iterator[None]:
-    """A line for each event would bury what the test itself prints."""
+def _developers_output() -> Iterator[None]:
+    """Print whole exceptions, and no line for each event, which would bury a test's own output."""
     level = logger.log_level
     logger.setLevel(max(level, logging.WARNING))
+    error_listeners.append(traceback.print_exception)
     try:
         yield
     finally:
+        error_listeners.remove(traceback.print_exception)
         logger.setLevel(level)
 
 
