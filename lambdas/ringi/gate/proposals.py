@@ -25,7 +25,7 @@ from ringi.gate.published.sets import sets_in_force
 from ringi.gate.rulings import Ruling
 from ringi.gate.runs.record import AnyRun, Run
 from ringi.gate.services import CallServices
-from ringi.gate.undos import direct_undo
+from ringi.gate.undos import direct_undo, earlier_reversals
 from ringi.wire.values import JsonObject
 
 # This many calls and their audit events fit in one DynamoDB transaction.
@@ -111,12 +111,16 @@ class Draft:
         gated = self._is_checked_first(ref, permit)
         if permit.args.entity and not undoing:
             undoing = direct_undo(self._deployment, ref.tool, permit.args, self._run.caller)
+        earlier = earlier_reversals(
+            self._deployment, self._tool(ref), permit.args, self._run.caller
+        )
         ruling = self._rulings[ref.index]
         call = self._call(ref, permit.args.canonical).but(
             ruling=ruling if gated else None,
             attributes=self._attributes,
             grant=None if gated else Grant(),
             undoing=undoing,
+            earlier_reversals=earlier,
             undone_first=self._undone,
         )
         self._undone = call.undone_by_now

@@ -29,7 +29,7 @@ from ringi.gate.ledger.entry import Entry, entry_key, head_of
 from ringi.gate.ledger.keys import EffectKey
 from ringi.gate.ledger.places import find_place, read_history
 from ringi.gate.ledger.secret import secret_for
-from ringi.gate.ledger.undo_marks import GrantedCall, Undoing, UndoMark
+from ringi.gate.ledger.undo_marks import EarlierReversals, GrantedCall, Undoing, UndoMark
 from ringi.gate.runs.executions import RunServices
 from ringi.gate.runs.record import run_key
 from ringi.gate.services import CallServices
@@ -79,7 +79,32 @@ def _undoing(original: Entry, reverser: AnyTool) -> Undoing:
             result=original.result,
         ),
         original_claimed_at=original.claimed_at,
+        original_call_id=original.call_id,
+        earlier_reversals=original.earlier_reversals,
     )
+
+
+def earlier_reversals(
+    deployment: CallServices, tool: AnyTool | None, args: Arguments, caller: Caller
+) -> EarlierReversals:
+    """For a call that is being proposed. Its own tool could not read them when it claims."""
+    if not (tool and tool.undo and (effect := tool.undo.effect)):
+        return ()
+    try:
+        entity = validate(tool.undo, undo_arguments(tool, args.own)).entity
+    except ToolError:
+        return ()
+    place = find_place(
+        deployment.store,
+        effect,
+        caller,
+        effect.ledger_entity(entity, caller),
+        secret=secret_for(deployment, entity, effect),
+        checked_as=None,
+        versions=(),
+    )
+    entries = (*place.history.held, *filter(None, [place.rival]))
+    return tuple(entry.idempotency_key for entry in entries if entry.state == "done")
 
 
 def _is_overtaken(deployment: CallServices, original: Entry) -> bool:

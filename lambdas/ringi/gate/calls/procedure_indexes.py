@@ -16,3 +16,15 @@ def procedure_of(ref: CallRef) -> CallRef:
 
 def is_made_by_a_procedure(call_id: str) -> bool:
     return int(call_id.rpartition("-")[2]) >= BLOCK
+
+
+def is_earlier_in_the_run(call_id: str, other_id: str) -> bool:
+    """Whether both writes belong to one run, which makes the first before the second."""
+    (run, place), (other_run, other_place) = _place(call_id), _place(other_id)
+    return run == other_run and place < other_place
+
+
+def _place(call_id: str) -> tuple[str, tuple[int, int, int]]:
+    run_id, step, index = call_id.rsplit("-", 2)
+    block, number = divmod(int(index), BLOCK)
+    return run_id, (int(step), block - 1, number) if block else (int(step), number, 0)

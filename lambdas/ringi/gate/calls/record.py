@@ -12,7 +12,7 @@ from ringi.core.values import digest
 from ringi.definitions.tools.tool import Attributes, Call, Progress, unheard
 from ringi.gate.calls.results import Result
 from ringi.gate.ledger.keys import EffectKey
-from ringi.gate.ledger.undo_marks import Undoing
+from ringi.gate.ledger.undo_marks import EarlierReversals, Undoing
 from ringi.gate.limits.amounts import Reservation
 from ringi.gate.rulings import Ruling
 from ringi.wire.callers import Caller
@@ -99,6 +99,7 @@ class CallRecord(Record):
     attributes: Attributes = Attributes()
     trace: TraceContext | None = Field(default=None, exclude_if=lambda trace: trace is None)
     undoing: Undoing | None = None
+    earlier_reversals: EarlierReversals = ()
     # The effects that earlier calls of the same step are to undo.
     undone_first: tuple[EffectKey, ...] = ()
     # The latest decision that the audit trail has for it.

@@ -11,7 +11,7 @@ from ringi.definitions.tools.original import Original
 from ringi.definitions.tools.tool import Attributes
 from ringi.gate.ledger.keys import EffectKey
 from ringi.gate.ledger.statements import Contradiction, Statement
-from ringi.gate.ledger.undo_marks import UndoMark
+from ringi.gate.ledger.undo_marks import EarlierReversals, UndoMark
 from ringi.gate.limits.amounts import Reservation
 from ringi.wire.callers import Caller
 from ringi.wire.values import Json, JsonObject, Value
@@ -87,6 +87,7 @@ class Entry(Record):
     original: Original | None = None
     # Only the gate sets this.
     undo: UndoMark | None = None
+    earlier_reversals: EarlierReversals = ()
 
     settled_at: float | None = None
     settled_by: SettledBy | None = None

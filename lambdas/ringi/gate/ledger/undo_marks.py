@@ -4,9 +4,17 @@ A tool's role reaches only its own operation's entries. So the gate tells the re
 the original, and tells the original's tool about the undo.
 """
 
+from typing import Annotated
+
+from pydantic import Field
+
 from ringi.definitions.tools.original import Original
 from ringi.gate.ledger.keys import EffectKey
 from ringi.wire.values import Value
+
+# The idempotency keys of the reversing tool's effects that were already done when a call was
+# proposed. None of them can have reversed that call's effect, whatever the clocks say.
+EarlierReversals = Annotated[tuple[str, ...], Field(exclude_if=lambda keys: not keys)]
 
 
 class Undoing(Value):
@@ -17,6 +25,8 @@ class Undoing(Value):
     # None if the call may not count as the undo. It then only must not repeat that undo.
     original: Original | None
     original_claimed_at: float
+    original_call_id: str = ""
+    earlier_reversals: EarlierReversals = ()
     # A model or an outside agent called the reversing tool, and nobody asked for an undo by name.
     direct: bool = False
 

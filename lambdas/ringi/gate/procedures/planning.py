@@ -26,7 +26,7 @@ from ringi.gate.routes import staffed
 from ringi.gate.rulings import Ruling
 from ringi.gate.runs.record import Run
 from ringi.gate.services import CallServices
-from ringi.gate.undos import direct_undo
+from ringi.gate.undos import direct_undo, earlier_reversals
 from ringi.gate.worker.amounts import OVER_THE_CAP
 from ringi.wire.callers import Caller
 from ringi.wire.procedures import PlannedStep, StepView
@@ -93,7 +93,9 @@ def propose_steps(planning: Planning) -> list[CallRef]:
             step = part_of(call, ref, permit, StepOf(index=call.ref.index, number=number))
             step = step.but(ruling=planning.judge.ruling(permit))
             undoing = direct_undo(deployment, ref.tool, permit.args, call.caller)
-            step = step.but(undoing=undoing, undone_first=undone)
+            tool = deployment.catalog.reachable_tool(call.agent, ref.tool)
+            earlier = earlier_reversals(deployment, tool, permit.args, call.caller)
+            step = step.but(undoing=undoing, earlier_reversals=earlier, undone_first=undone)
             copies = copies_in(ref, call.caller, undoing)
             parts.append([step, decided(step, call, permit, now), *copies])
         undone = step.undone_by_now

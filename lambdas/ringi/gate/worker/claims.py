@@ -126,6 +126,7 @@ def _new_entry(
         call_id=call.ref.id,
         approval_id=call.grant.approval_id if call.grant else None,
         original=call.undoing.original if call.undoing else None,
+        earlier_reversals=call.earlier_reversals,
         arguments=write.args.own,
         arguments_digest=hashed(write.args.own, place.form.secret),
         digest_key=call.digest_key,

@@ -169,7 +169,8 @@ def _consult_for_undo(
     if earlier and earlier.state == "done":
         shown = reversals.as_shown_to(snapshot.call.caller, earlier, write.effect)
         return Ending(result=watched(Watch(effect=key, claim=earlier.claim, own=False), shown))
-    if rival := reversals.rival_of_undo(own, place, undoing, arguments_digest):
+    margin = deployment.options.lease_margin_seconds
+    if rival := reversals.rival_of_undo(own, place, undoing, arguments_digest, margin):
         conflict = reversals.conflict_with(rival)
         return Ending(result=conflict) if rival.settled else Held(rival, conflict)
     if isinstance(write.checked, Failure):

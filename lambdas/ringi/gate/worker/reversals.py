@@ -1,10 +1,12 @@
 """Find the place of a call that undoes an effect, and what stands in its way."""
 
+import math
 from dataclasses import replace
 
 from ringi.core.identity import same_person
 from ringi.core.storage.store import Store
 from ringi.definitions.tools.tool import Effect
+from ringi.gate.calls.procedure_indexes import is_earlier_in_the_run
 from ringi.gate.calls.results import Result, unsuccessful
 from ringi.gate.ledger.entry import Entry
 from ringi.gate.ledger.places import Place, read_history
@@ -36,14 +38,32 @@ def earlier_undo(store: Store, undoing: Undoing) -> Entry | None:
 
 
 def rival_of_undo(
-    own: Place, place: Place, undoing: Undoing, arguments_digest: str
+    own: Place, place: Place, undoing: Undoing, arguments_digest: str, margin: float
 ) -> Entry | None:
     """Another call of the reversing tool that is unsettled, or has already done the undo's work."""
     for entry in (*own.history.held, *place.history.held, *filter(None, [own.rival])):
-        is_since = entry.claimed_at >= undoing.original_claimed_at and not entry.effect.undone_key
+        is_since = not (entry.effect.undone_key or _came_first(entry, undoing, margin))
         if not entry.settled or (is_since and entry.arguments_digest == arguments_digest):
             return entry
     return None
+
+
+def _came_first(reversal: Entry, undoing: Undoing, margin: float) -> bool:
+    """Whether it certainly took effect before the original was sent, and so did not reverse it.
+
+    Two functions' clocks decide this only beyond `margin`, the most by which they differ.
+    """
+    if reversal.idempotency_key in undoing.earlier_reversals:
+        return True
+    # Any other outcome may have landed after its run had gone on to the next write.
+    was_answered = reversal.settled_by == "tool"
+    original = undoing.original_call_id
+    if was_answered and original and is_earlier_in_the_run(reversal.call_id, original):
+        return True
+    landed_by = reversal.settled_at or math.inf
+    if not reversal.acceptance:
+        landed_by = min(landed_by, reversal.quiet_at)
+    return landed_by + margin < undoing.original_claimed_at
 
 
 def conflict_with(rival: Entry) -> Result:
