@@ -22,6 +22,7 @@ from benchmarks.peers.stored import item_bytes
 from benchmarks.peers.units import Writes
 from benchmarks.round_trips_lab.tap import Request, Tap
 from ringi_cli.local import stack
+from ringi_cli.local.emulator.launch import NO_FORK
 from ringi_cli.local.model import OfflineModel, call, say
 
 # Without the API's reads for a caller who waits, which depend on how long the model takes.
@@ -94,7 +95,7 @@ def _by_part(requests: list[Request]) -> dict[str, list[Request]]:
     parts: dict[str, list[Request]] = {part: [] for part in PARTS}
     is_started = False
     for request in requests:
-        function = functions[request.signer]
+        function = functions.get(request.signer, "")
         # What the API reads after the start is for its answer.
         is_started |= request.operation == "StartExecution"
         if not _counts(request) or (function == "api" and is_started):
@@ -103,6 +104,8 @@ def _by_part(requests: list[Request]) -> dict[str, list[Request]]:
             parts["Last model step" if parts["Read"] else "First model step"].append(request)
         elif function in _FUNCTIONS:
             parts[_FUNCTIONS[function]].append(request)
+    if missing := [part for part, made in parts.items() if not made]:
+        raise RuntimeError(f"Nothing was counted for: {', '.join(missing)}")
     return parts
 
 
@@ -133,7 +136,11 @@ def main() -> None:
         Tap() as tap,
         OfflineModel() as model,
         stack.running(
-            app=[sys.executable, str(APP)], converse_url=model.url, function_endpoint_url=tap.url
+            app=[sys.executable, str(APP)],
+            converse_url=model.url,
+            function_endpoint_url=tap.url,
+            # A forked worker does not show which function it is.
+            function_environment={NO_FORK: "1"},
         ) as local,
     ):
         tap.emulator_url = local.aws_endpoint_url
