@@ -17,12 +17,10 @@ from pathlib import Path
 import httpx
 
 from benchmarks.load import MOST_TRANSITIONS, states_entered
-from benchmarks.peers.contestants import function_processes
 from benchmarks.peers.stored import item_bytes
 from benchmarks.peers.units import Writes
 from benchmarks.round_trips_lab.tap import Request, Tap
 from ringi_cli.local import stack
-from ringi_cli.local.emulator.launch import NO_FORK
 from ringi_cli.local.model import OfflineModel, call, say
 
 # Without the API's reads for a caller who waits, which depend on how long the model takes.
@@ -32,7 +30,14 @@ MOST_ADDED_BY_LIMITS = 1
 PATIENCE_SECONDS = 120
 APP = Path(__file__).with_name("round_trips_lab") / "app.py"
 PARTS = ("Start", "First model step", "Read", "Last model step", "Sealer", "Notifier")
-_FUNCTIONS = {"api": "Start", "tool-ping": "Read", "sealer": "Sealer", "notifier": "Notifier"}
+# A function is known by a request that only it makes: the operation, and a part of its body.
+_MARKS = {
+    ("StartExecution", ""): "Start",
+    ("TransactWriteItems", "StorageCalls"): "model step",
+    ("TransactWriteItems", "StorageReports"): "Read",
+    ("Sign", ""): "Sealer",
+    ("PutEvents", ""): "Notifier",
+}
 
 # In this order, since the failure leaves the breaker a streak that the next success must end.
 CASES = (
@@ -91,19 +96,24 @@ def _await(what: str, has_come: Callable[[], bool]) -> None:
 
 
 def _by_part(requests: list[Request]) -> dict[str, list[Request]]:
-    functions = {env["AWS_ACCESS_KEY_ID"]: name for name, _, env in function_processes()}
+    functions = {
+        request.signer: function
+        for request in requests
+        for (operation, text), function in _MARKS.items()
+        if request.operation == operation and text in request.body
+    }
     parts: dict[str, list[Request]] = {part: [] for part in PARTS}
     is_started = False
     for request in requests:
         function = functions.get(request.signer, "")
         # What the API reads after the start is for its answer.
         is_started |= request.operation == "StartExecution"
-        if not _counts(request) or (function == "api" and is_started):
+        if not _counts(request) or (function == "Start" and is_started):
             continue
-        if function == "converse":
+        if function == "model step":
             parts["Last model step" if parts["Read"] else "First model step"].append(request)
-        elif function in _FUNCTIONS:
-            parts[_FUNCTIONS[function]].append(request)
+        elif function:
+            parts[function].append(request)
     if missing := [part for part, made in parts.items() if not made]:
         raise RuntimeError(f"Nothing was counted for: {', '.join(missing)}")
     return parts
@@ -139,8 +149,6 @@ def main() -> None:
             app=[sys.executable, str(APP)],
             converse_url=model.url,
             function_endpoint_url=tap.url,
-            # A forked worker does not show which function it is.
-            function_environment={NO_FORK: "1"},
         ) as local,
     ):
         tap.emulator_url = local.aws_endpoint_url

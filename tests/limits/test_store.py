@@ -25,8 +25,10 @@ def test_limits_add_no_state_and_stay_within_their_round_trips(lab):
         return measure(lab.local, lab.tap, agent, prompt)
 
     plain, limited = cost("plain"), cost("metered")
-    assert limited.within_budget, limited
-    assert limited.transitions == plain.transitions
+    # The sealer's and the notifier's requests depend on how the stream happens to be batched.
+    for part, most in (("First model step", 5), ("Read", 4), ("Last model step", 4)):
+        assert len(limited.requests[part]) <= most, part
+    assert limited.transitions == plain.transitions == 6
 
 
 def test_no_run_starts_while_its_rate_cannot_be_read(lab):
