@@ -1,11 +1,12 @@
-"""An undo must know whether an ordinary call of the reversing tool has already done its work."""
+"""Which of two tools acted on an entity first, when their clocks differ or their calls overlap."""
 
 from datetime import timedelta
 
 import pytest
 
-from ringi import Agent, Policy, Step, procedure
+from ringi import Agent, Policy, Step, Toolbox, procedure
 from ringi.gate.calls.procedure_indexes import is_earlier_in_the_run
+from ringi.gate.ledger import rules
 from ringi.gate.worker import claims
 from ringi.testing import call
 from tests.undo.office import BOB, MINUTE, Office, charge_back, outcome, refund
@@ -108,3 +109,17 @@ def test_a_procedures_steps_come_at_its_place_among_the_calls_of_a_reply():
     for number, each in enumerate(ids):
         assert [other for other in ids if is_earlier_in_the_run(other, each)] == ids[:number]
     assert not is_earlier_in_the_run("q-1-0", "r-2-0")
+
+
+def test_a_fast_clock_does_not_turn_a_clients_retry_into_a_new_call(sandbox, monkeypatch):
+    office, settled = Office(repeatable=True), rules._settled
+
+    def skewed(entry, now, by):
+        return settled(entry, now + SKEW * (entry.tool == "charge_back"), by)
+
+    monkeypatch.setattr(rules, "_settled", skewed)
+    desk = sandbox(Toolbox(name="box", tools=office.tools, policy=office.policy))
+    arguments = {"order": "ORD-1", "yen": 5}
+    desk.approve(desk.call("charge_back", arguments))
+    first = desk.approve(desk.call("refund", arguments))
+    assert (desk.call("refund", arguments).id, office.count("refund")) == (first.id, 1)

@@ -11,6 +11,7 @@ from pydantic import Field
 from ringi.core.storage.records import Key, Record, Table, partition
 from ringi.core.values import digest
 from ringi.definitions.catalog import POLICY_TOOLBOX
+from ringi.definitions.tools.tool import AnyTool
 from ringi.gate.calls.results import EFFECT_DONE, Result
 from ringi.gate.ledger.done_effects import latest_done
 from ringi.gate.services import CallServices
@@ -37,6 +38,9 @@ class Intent(Record):
     request_digest: str | None = None
     # The run's call was sent back, and an identical call has since been answered with the comment.
     heard: bool = Field(default=False, exclude_if=lambda heard: not heard)
+    # For a repeatable effect: the idempotency keys of the effects that were already done on its
+    # entity. Whatever the clocks say, none of them came after it.
+    done_before: tuple[str, ...] = Field(default=(), exclude_if=lambda keys: not keys)
 
     def key(self) -> Key[Self]:
         return Key(type(self), self.name)
@@ -55,6 +59,16 @@ def intent_of_key(tenant: str, keyed_run_id: str) -> Intent:
     return Intent(name=partition(tenant, "intent", keyed_run_id))
 
 
+def answered_by(
+    deployment: CallServices, intent: Intent, run: AgentRun, tool: AnyTool, call: ProposedCall
+) -> Intent:
+    """The intent as it is stored with a new run."""
+    entity = call.entity if tool.effect and tool.effect.repeatable else None
+    entries = latest_done(deployment, run.caller, entity) if entity else ()
+    done_before = tuple(entry.idempotency_key for entry in entries)
+    return intent.but(run_id=run.id, heard=False, done_before=done_before)
+
+
 def as_a_retry(
     deployment: CallServices, intent: Intent, run: AgentRun, reason: str
 ) -> Intent | None:
@@ -69,7 +83,7 @@ def as_a_retry(
         return None
     call, result = next(turn.calls())
     if result.outcome != "sent_back":
-        return intent if _still_answers(deployment, run, call, result) else None
+        return intent if _still_answers(deployment, intent, run, call, result) else None
     # Sending back invites the same call again, perhaps once a receipt has been filed elsewhere.
     # But a client that only retries must hear the comment before an approver is asked again.
     has_new_reason = reason.strip() not in ("", turn.prompt.text.strip())
@@ -77,7 +91,7 @@ def as_a_retry(
 
 
 def _still_answers(
-    deployment: CallServices, run: AgentRun, call: ProposedCall, result: Result
+    deployment: CallServices, intent: Intent, run: AgentRun, call: ProposedCall, result: Result
 ) -> bool:
     # A retry can start the execution just as the reconciler closes the run for having none. So
     # only the call's own result shows that nothing ran.
@@ -85,7 +99,7 @@ def _still_answers(
         return False
     if result.steps:
         return not _has_a_step_overtaken(deployment, run, result)
-    return not (call.entity and _is_overtaken(deployment, run, call.entity, result))
+    return not (call.entity and _is_overtaken(deployment, intent, run, call.entity, result))
 
 
 def _has_a_step_overtaken(deployment: CallServices, run: AgentRun, result: Result) -> bool:
@@ -99,11 +113,14 @@ def _has_a_step_overtaken(deployment: CallServices, run: AgentRun, result: Resul
     )
 
 
-def _is_overtaken(deployment: CallServices, run: AgentRun, entity: str, result: Result) -> bool:
+def _is_overtaken(
+    deployment: CallServices, intent: Intent, run: AgentRun, entity: str, result: Result
+) -> bool:
     """After "scale to 3" and "scale to 5", another "scale to 3" is a new wish."""
     entries = list(latest_done(deployment, run.caller, entity))
     if any(entry.undo and str(entry.effect) == result.key for entry in entries):
         return True
+    entries = [entry for entry in entries if entry.idempotency_key not in intent.done_before]
     done = {str(entry.effect): entry.settled_at or 0 for entry in entries}
     own = done.pop(result.key or "", None)
     if result.outcome == "created":
