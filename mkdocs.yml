@@ -106,4 +106,5 @@ nav:
       - size.md
       - campaign.md
       - simulation.md
+      - exploration.md
       - benchmarks.md

@@ -123,6 +123,7 @@ WORLDS = {
         prologue=(calls("ann"),),
         people=(decides("approver-1"), people.cancels(), people.changes_the_order()),
         faults=1,
+        overlaps=True,
         guards=("live-run", "last-wake", "grant-digest"),
     ),
     "votes": SmallWorld(
@@ -135,6 +136,7 @@ WORLDS = {
             decides("approver-3", "reject"),
         ),
         faults=1,
+        overlaps=True,
         guards=("decision-digest",),
     ),
     "sent-twice": SmallWorld(
@@ -142,6 +144,7 @@ WORLDS = {
         simulated=_paying("lookup"),
         people=(calls("ann"), calls("ann", name="ann again")),
         faults=1,
+        overlaps=True,
         guards=("attaching",),
     ),
     "wind-down": replace(
@@ -168,6 +171,7 @@ WORLDS = {
         prologue=(asks("ann", *[(people.ORDER, 1000)] * 2),),
         people=(decides("approver-1"), decides("approver-2")),
         faults=1,
+        overlaps=True,
         guards=("once-in-a-request",),
     ),
     "long-halt": SmallWorld(
@@ -185,6 +189,7 @@ WORLDS = {
         prologue=(asks("ann", _RESERVE), decides("approver-1"), vendor(0, False)),
         people=(asks("bob", _RESERVE), decides("approver-2"), vendor(0, True)),
         faults=1,
+        overlaps=True,
         guards=("settled-claim",),
     ),
     "undo": SmallWorld(
