@@ -8,6 +8,7 @@ from ringi.core.storage.records import Key, Record
 from ringi.core.storage.store import Store, retry_lost_races
 from ringi.definitions.agents import Agent, allowed_tools
 from ringi.definitions.groups import reviews_of
+from ringi.definitions.policy import seconds_to_decide
 from ringi.gate.calls.proposal import Proposal, proposals_of
 from ringi.gate.calls.record import GRANT_SECONDS, CallRecord
 from ringi.gate.calls.reports import Report
@@ -118,8 +119,7 @@ def _step_seconds(deployment: CallServices, agent: Agent, calls: int, gated: boo
     work = min(agent.policy.timeout_ms / 1000 + CALL_SECONDS, calls * CALL_SECONDS)
     if not gated:
         return work
-    timeout = agent.policy.approval_timeout
-    waiting = timeout.total_seconds() if timeout else deployment.options.approval_timeout_seconds
+    waiting = seconds_to_decide(agent.policy, deployment.options)
     stages = [stage for review in reviews_of(agent) for stage in review.route or ()]
     # The gate step runs again as each stage opens, and renews the records if that is due.
     waiting = max([waiting, *(stage.timeout.total_seconds() for stage in stages if stage.timeout)])
