@@ -79,7 +79,11 @@ def call(outcome, error=None, tool="refund_order", result=None, **arguments):
 
 def test_calls_are_counted_across_a_customers_runs():
     first = [call("error", "invalid_arguments", amount="1"), call("rejected")]
-    second = [call("denied", "run_ended"), call("conflict", amount=1), call("denied", tool="made_up")]
+    second = [
+        call("denied", "run_ended"),
+        call("conflict", amount=1),
+        call("denied", tool="made_up"),
+    ]
     counted = list(calls_of([{"calls": first}, {"calls": second}]))
     assert [each.refused for each in counted] == [True, False, False, True, True]
     assert [each.repeated for each in counted] == [False, False, True, False, False]
