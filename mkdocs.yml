@@ -106,5 +106,6 @@ nav:
       - size.md
       - campaign.md
       - simulation.md
+      - real-model.md
       - exploration.md
       - benchmarks.md
