@@ -94,7 +94,7 @@ class Saboteur:
         with (
             _wrapped(Request, "sent", self._sent),
             _wrapped(Request, "answered", self._answered),
-            _wrapped(Tool, "__call__", self._called),
+            _wrapped(Tool, "start", self._called),
             # Ringi's own requests are not reported, and a dead process makes none of those either.
             _wrapped(BaseClient, "_make_api_call", self._if_alive),
             _wrapped(MemoryStore, "rows", self._if_alive),

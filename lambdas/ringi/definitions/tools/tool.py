@@ -364,6 +364,10 @@ class Tool(Generic[Args, Output]):
     def __repr__(self) -> str:
         return f"<the tool {self.name}>"
 
+    def start(self, args: Args, call: Call) -> Any:
+        """How the gate starts the function. `crash_test` strikes before and after this."""
+        return self.function(args, call)
+
     def __call__(self, /, *given: Any, **named: Any) -> Any:
         """Run the function as plain Python, with no check, policy or ledger."""
         if self.effect and LISTING_STEPS.get():

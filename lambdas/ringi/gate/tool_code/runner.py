@@ -69,7 +69,7 @@ def run_tool(
     work = Work(package=(tool.function.__module__ or "").partition(".")[0])
     with nullcontext() if tool.read_only else watching(traffic):
         outcome = _to_its_end(
-            lambda: Returned(output_of(tool, lambda: tool.function(args.parsed, call))),
+            lambda: Returned(output_of(tool, lambda: tool.start(args.parsed, call))),
             work,
             lambda: seconds_left() - BOOKKEEPING_SECONDS,
         )
