@@ -10,6 +10,7 @@ from ringi.gate.ledger.settlement import settle
 from tests.simulation.agents import AGENTS, Order, payer
 from tests.simulation.redeploys import WithCurrency, forbidding, ruled, taking
 from tests.simulation.scenes import approve, later, told, waiting
+from tests.simulation.world import person
 
 
 class WithReason(Order):
@@ -69,3 +70,20 @@ def test_only_the_tool_that_reserved_an_amount_frees_it(name, state):
         "settle", lambda _: settle(world.deployment, today, today.effect, entry, world.now + 10)
     )
     assert settled.value.state == state
+
+
+@pytest.mark.parametrize(
+    ("before", "after"), [(Order, WithCurrency), (WithCurrency, Order)], ids=["added", "removed"]
+)
+@pytest.mark.parametrize(("amount", "outcome"), [(1000, "replayed"), (1001, "created")])
+def test_a_request_repeats_no_effect_because_an_argument_was(before, after, amount, outcome):
+    world, run = waiting(
+        taking(before, repeatable=True), [("ORD-1", 1000)], [("ORD-1", 500)], [("ORD-1", amount)]
+    )
+    approve(world)
+    world.deploy(taking(after, repeatable=True))
+    for approval in world.pending():
+        world.decide(person("approver-1"), approval, "reject")
+    world.go_on()
+    approve(world)
+    assert told(world, run)[::2] == ["created", outcome]

@@ -15,6 +15,7 @@ from ringi.definitions.tools.tool import AnyTool, Checked, Effect
 from ringi.gate.calls.earlier_steps import open_version
 from ringi.gate.calls.reports import Findings, Repetition
 from ringi.gate.calls.results import STALE, Result, Watch, denied, watched
+from ringi.gate.ledger.changed_inputs import digest_under_earlier_input
 from ringi.gate.ledger.entities import hashed, looks_personal
 from ringi.gate.ledger.entry import Entry
 from ringi.gate.ledger.keys import EffectKey
@@ -92,6 +93,7 @@ def consult(
     place, present = _read_place(deployment, snapshot, write, secret, pinned)
     key = place.key.but(version=pinned or present or "")
     earlier = earlier_digest(place.history.entries.values(), args)
+    earlier = earlier or digest_under_earlier_input(place.history, write.tool, args)
     arguments_digest = earlier or hashed(args.own, place.form.secret)
     if call.undoing and call.undoing.original:
         return _consult_for_undo(deployment, snapshot, write, place, call.undoing, arguments_digest)
