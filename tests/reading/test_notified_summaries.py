@@ -8,8 +8,8 @@ import pytest
 from ringi.core.audit_events import read_trail
 from ringi.core.settings import NotificationWiring
 from ringi.operations.notifications.messages import for_people
-from ringi.operations.notifications.publisher import _details
 from ringi_examples.support import support
+from tests.harness.notifications import details_of
 
 
 @pytest.fixture
@@ -20,7 +20,7 @@ def notified(lab, refund):
 
     def detail(**choice):
         wiring = NotificationWiring(bus="bus", topic="topic", console_url="/console", **choice)
-        return next(_details(lab.deployment, wiring, requested))
+        return next(details_of(lab.deployment, wiring, requested))
 
     return detail
 

@@ -6,7 +6,7 @@ from ringi import Stage
 from ringi.core.audit_events import operations_trail, read_trail
 from ringi.core.settings import NotificationWiring
 from ringi.operations.notifications.messages import TYPES, for_people
-from ringi.operations.notifications.publisher import _details
+from tests.harness.notifications import details_of
 from tests.routes.office import DAY, FINANCE, FUJI, HANAKO, HOUR, KATO, MORI, OPERATOR, over, person
 
 WIRING = NotificationWiring(bus="", topic="", console_url="https://console.example")
@@ -14,7 +14,7 @@ WIRING = NotificationWiring(bus="", topic="", console_url="https://console.examp
 
 def told(office, events):
     """Each message's type, stage, and the users and groups that a subscription can filter on."""
-    details = _details(office.deployment, WIRING, [e for e in events if e.type in TYPES])
+    details = details_of(office.deployment, WIRING, [e for e in events if e.type in TYPES])
     for attributes in (for_people(each)["MessageAttributes"] for each in details):
         values = {name: each["StringValue"] for name, each in attributes.items()}
         lists = (json.loads(values.get(name, "[]")) for name in ("users", "groups"))

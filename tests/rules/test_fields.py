@@ -97,6 +97,8 @@ def fields_of(make):
 
 
 FIELDS = [(name, *field) for name, make in MAKERS.items() for field in fields_of(make)]
+# Only @tool sets this one, to a function that takes whatever the developer's function takes.
+FIELDS = [each for each in FIELDS if each[:2] != ("Tool", "direct")]
 
 
 @pytest.mark.parametrize(

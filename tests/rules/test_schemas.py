@@ -1,6 +1,7 @@
 """A tool accepts what its schema accepts, and the schema that Ringi shows means the same."""
 
 import json
+import sys
 from typing import Annotated, Literal
 
 import jsonschema
@@ -233,8 +234,14 @@ def test_a_schema_that_would_expand_without_bound_keeps_its_definitions(tool_wit
 
 
 def test_a_long_chain_of_definitions_is_refused(tool_with):
-    with pytest.raises(DefinitionError, match="nests too deep"):
-        input_schema(tool_with(doubling(400, of)))
+    # A library that another test imports may have raised Python's limit.
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(1000)
+    try:
+        with pytest.raises(DefinitionError, match="nests too deep"):
+            input_schema(tool_with(doubling(400, of)))
+    finally:
+        sys.setrecursionlimit(limit)
 
 
 def test_defaults_that_never_end_are_refused(tool_with):

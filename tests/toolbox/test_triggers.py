@@ -15,9 +15,9 @@ from ringi.entrypoints.triggers.templates import filled
 from ringi.entrypoints.triggers.trigger import TriggerWiring
 from ringi.gate.limits.breakers import Circuit
 from ringi.loop.requests.run_access import list_runs
-from ringi.operations.notifications import publisher
 from ringi.operations.pauses import set_pause
 from ringi.testing import call
+from tests.harness.notifications import details_of
 from tests.toolbox.office import BOT
 
 OPERATOR = Caller(tenant="tenant-a", user="olive", groups=("operators",))
@@ -285,7 +285,7 @@ def test_the_end_of_a_run_is_published_with_its_reference_and_its_writes(box):
     run = box.reject(feed.runs()[0])
     ended = read_trail(box._store, "tenant-a", run.id)[-1]
     wiring = NotificationWiring(bus="", topic="", console_url="")
-    [detail] = publisher._details(box._deployment, wiring, [ended])
+    [detail] = details_of(box._deployment, wiring, [ended])
     write = {"call_id": run.calls[0].id, "tool": "refund", "outcome": "rejected"}
     assert (detail["status"], detail["reference"]) == ("succeeded", "ticket-A")
     assert detail["writes"] == [write | {"error": "rejected"}]

@@ -44,7 +44,7 @@ def publish_stream(
     """
     events = list(_events(records))
     published = [each for each in events if each.type in TYPES]
-    runs = deployment.store.read(agent_run_key(event.tenant, event.trail) for event in published)
+    runs = _runs_of(deployment, published)
     entries = [
         {
             "EventBusName": wiring.bus,
@@ -93,6 +93,10 @@ def _events(records: Sequence[JsonObject]) -> Iterator[Event]:
         in_place = trail_of(change["Keys"]) == (event.tenant, event.trail)
         if in_place and 0 < event.at < 1e11:
             yield event
+
+
+def _runs_of(deployment: CallServices, events: list[Event]) -> Found:
+    return deployment.store.read(agent_run_key(event.tenant, event.trail) for event in events)
 
 
 def _details(
