@@ -4,6 +4,7 @@ import functools
 import json
 
 from ringi import Caller, Toolbox
+from ringi.core.errors import TryAgain
 from ringi.core.settings import Options, Wiring
 from ringi.definitions.catalog import Catalog
 from ringi.gate.approvals.record import Approval
@@ -91,7 +92,8 @@ class World:
         )
 
     def check_draft(self, request):
-        tool = self.deployment.catalog.tool(request.call.tool)
+        if not (tool := self.deployment.catalog.tool(request.call.tool)):
+            raise TryAgain("A redeploy has removed the tool's function")
         return self.scheduler.foreign(lambda: check_draft(self.deployment, tool, request))
 
     def settle(self, tool, request):
