@@ -29,13 +29,13 @@ quick: lint test-quick
 test-quick: .venv/.dev
 	$(BIN)/pytest -n 2 --dist worksteal -m quick
 
-# The campaign runs alone: on busy cores, functions time out before they reach their faults.
 test: quick
 	$(PYTEST) -m "not quick and not slow"
-	$(BIN)/pytest tests/campaign
 
+# The campaign runs alone: on busy cores, functions time out before they reach their faults.
 test-slow: .venv/.dev
 	$(PYTEST) -m slow
+	$(BIN)/pytest tests/campaign
 
 # What test, test-slow, test-backends, test-install and test-upgrade run beyond the quick tests.
 # One pool of workers takes them all, so that no core waits for the end of one target.

@@ -16,30 +16,14 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 GUARD = StackGuard()
 
 
-# Of these, `make test` leaves the tests that are not quick to `make test-slow`. CI runs both.
-SLOW = (
-    "tests/cli/",
-    "tests/console/test_browser.py::test_every_page_is_accessible",
-    "tests/delegation/",
-    "tests/deploy/test_agentcore.py",
-    "tests/deploy/test_aws_limits.py",
-    "tests/deploy/test_bundle.py",
-    "tests/deploy/test_bytecode.py",
-    "tests/deploy/test_cdk_cli.py",
-    "tests/deploy/test_construct.py",
-    "tests/deploy/test_linters.py",
-    "tests/deploy/test_permissions.py",
-    "tests/emulator/",
-    "tests/front/",
-    "tests/incident/",
-    "tests/limits/",
-    "tests/local/",
-    "tests/project/",
-    "tests/release/test_openapi.py",
-    "tests/release/test_operation_names.py",
-    "tests/release/test_retail.py",
-    "tests/release/test_upgrades.py",
-    "tests/sessions/",
+# The tests that need a stack and that `make test` runs. `make test-slow` has the rest; CI runs both.
+MAIN = (
+    "tests/console/test_approvers_pages.py",
+    "tests/console/test_routes.py",
+    "tests/console/test_safety.py",
+    "tests/effects/",
+    "tests/mcp_endpoint/",
+    "tests/support/",
 )
 
 # Workers take these groups first, so that none is left with a long one when the others are done.
@@ -99,7 +83,7 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.quick)
             continue
         item.add_marker(pytest.mark.xdist_group(group_of(item)))
-        if item.nodeid.startswith(SLOW):
+        if not item.nodeid.startswith(MAIN):
             item.add_marker(pytest.mark.slow)
     places = {group: place for place, group in enumerate(LONGEST_FIRST)}
     items.sort(key=lambda item: places.get(group_of(item), len(places)))
