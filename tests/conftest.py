@@ -16,7 +16,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 GUARD = StackGuard()
 
 
-# The tests that need a stack and that `make test` runs. `make test-slow` has the rest; CI runs both.
+# Of the tests that need a stack, `make test` runs these, and `make test-slow` the rest.
 MAIN = (
     "tests/console/test_approvers_pages.py",
     "tests/console/test_routes.py",
