@@ -227,10 +227,10 @@ def _require_decided_runs_awake(world):
     for run_id, execution in world.executions.started.items():
         asleep = execution.status == "RUNNING" and execution.token
         run = world.store.peek(execution.run.key())
-        # An approved call may also wait for its tool's breaker, but no longer than it was told to.
-        has_a_reason = (
-            run_id in undecided or world.now < (run.held_until or 0) + world.scheduler.skew
-        )
+        # An approved call may also wait for its tool's breaker. If the gate step stalled, the
+        # execution's timer began late, and the reconciler wakes the run when it falls due.
+        held_until = max(run.held_until, run.due_at) if run.held_until else 0
+        has_a_reason = run_id in undecided or world.now < held_until + world.scheduler.skew
         world.oracle.require(not asleep or has_a_reason, "A run overslept")
 
 
