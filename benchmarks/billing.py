@@ -35,16 +35,19 @@ def bill(local: LocalStack, warm_up: Callable[[], object], work: Callable[[], ob
         prepare_functions(tap.emulator_url, endpoint_url=tap.url)
         warm_up()
         time.sleep(DRAINED_SECONDS)
-        before, old_lines = len(exchanges), _lines(local)
+        before, old_lines = len(exchanges), unscheduled_lines(local)
         work()
         time.sleep(DRAINED_SECONDS)
         earlier, counted = exchanges[:before], exchanges[before:]
-    used = cost.quantities(earlier, counted, 0, list((_lines(local) - old_lines).elements()))
+    used = cost.quantities(
+        earlier, counted, 0, list((unscheduled_lines(local) - old_lines).elements())
+    )
     del used["State transitions, with start and end"]
     return Bill(used, [each.request for each in counted])
 
 
-def _lines(local: LocalStack) -> Counter[str]:
+def unscheduled_lines(local: LocalStack) -> Counter[str]:
+    """What the functions have logged, leaving out those that run on a schedule."""
     logged = log_lines(local).items()
     return Counter(
         line for name, lines in logged if short_name(name) not in SCHEDULED for line in lines

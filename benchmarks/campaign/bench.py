@@ -100,7 +100,18 @@ class Bench:
             return bool(found["status"] == "RUNNING")
         return False
 
-    def reconcile_until(self, stop: threading.Event, every: int = RECONCILE_EVERY_SECONDS) -> None:
+    @contextmanager
+    def reconciling(self, every: int = RECONCILE_EVERY_SECONDS) -> Iterator[None]:
+        stop = threading.Event()
+        thread = threading.Thread(target=self._reconcile_until, args=(stop, every))
+        thread.start()
+        try:
+            yield
+        finally:
+            stop.set()
+            thread.join()
+
+    def _reconcile_until(self, stop: threading.Event, every: int) -> None:
         took = 0.0
         while not stop.wait(max(every, 3 * took)):
             began = time.time()
@@ -137,14 +148,9 @@ def open_bench() -> Iterator[Bench]:
         ) as http,
     ):
         offline.script(model.MARKER, *[model.respond] * model.STEPS)
-        bench, stop = Bench(local, http, trials), threading.Event()
-        reconciling = threading.Thread(target=bench.reconcile_until, args=(stop,))
-        reconciling.start()
-        try:
+        bench = Bench(local, http, trials)
+        with bench.reconciling():
             yield bench
-        finally:
-            stop.set()
-            reconciling.join()
         if offline.refusals:
             raise RuntimeError(
                 f"Bedrock would have refused a request: {offline.refusals[0].refusal}"

@@ -5,7 +5,8 @@ Requests pass through a proxy here, which is why nothing is timed afterwards.
 
 from collections import Counter
 
-from benchmarks.load import log_lines, peaks_mb, states_entered
+from benchmarks.billing import unscheduled_lines
+from benchmarks.load import peaks_mb, states_entered
 from benchmarks.peers import cost
 from benchmarks.peers.bench import PEERS, RINGI, Bench
 from benchmarks.peers.contestants import SCHEDULED, Field, function_processes, short_name, warmed
@@ -38,7 +39,7 @@ def measure(bench: Bench, report: Report) -> None:
 
 def _count(field: Field, exchanges: list[cost.Exchange], report: Report) -> None:
     local, seen = field.bench.local, {}
-    earlier, old_lines = _invocations(local), _lines(local)
+    earlier, old_lines = _invocations(local), unscheduled_lines(local)
     signers = {env["AWS_ACCESS_KEY_ID"]: name for name, _, env in function_processes()}
     history = [each for each in exchanges if each.request.signer in signers]
     for each in field.everyone:
@@ -73,15 +74,8 @@ def _count(field: Field, exchanges: list[cost.Exchange], report: Report) -> None
         "Ringi's counts by function",
         {label: {f: [n] for f, n in sorted(counts.items())} for label, counts in parts.items()},
     )
-    lines = list((_lines(local) - old_lines).elements())
+    lines = list((unscheduled_lines(local) - old_lines).elements())
     cost.report_cost(report, cost.quantities(history, seen[RINGI], transitions, lines))
-
-
-def _lines(local: LocalStack) -> Counter[str]:
-    logged = log_lines(local).items()
-    return Counter(
-        line for name, lines in logged if short_name(name) not in SCHEDULED for line in lines
-    )
 
 
 def _is_store(request: Request) -> bool:

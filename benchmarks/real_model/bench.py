@@ -2,7 +2,6 @@
 
 import json
 import sys
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -76,13 +75,6 @@ def open_bench(relay: ChatRelay, model: str, max_tokens: int) -> Iterator[Bench]
         ) as local,
         httpx.Client(base_url=local.api_url, timeout=120, trust_env=False) as http,
     ):
-        bench, stop = Bench(local, http, trials), threading.Event()
-        reconciling = threading.Thread(
-            target=bench.reconcile_until, args=(stop, RECONCILE_EVERY_SECONDS)
-        )
-        reconciling.start()
-        try:
+        bench = Bench(local, http, trials)
+        with bench.reconciling(RECONCILE_EVERY_SECONDS):
             yield bench
-        finally:
-            stop.set()
-            reconciling.join()
