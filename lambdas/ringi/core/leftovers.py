@@ -72,8 +72,14 @@ class Work:
 
     # The package that the function is in.
     package: str = ""
+    # If the function must call no write, what an error calls it, such as "A check".
+    changes_nothing: str = ""
+    # Set if it called one anyway, since an error in a thread may never reach the function.
+    refusal: Exception | None = None
     jobs: list[_Job] = field(default_factory=list)
     queues: list["queue.Queue[Any]"] = field(default_factory=list)
+    # The threads that were there before, and were waiting on those queues.
+    workers: list[threading.Thread] = field(default_factory=list)
     closed: bool = False
     # Something was still running when the function ended.
     was_left: bool = False
@@ -134,7 +140,9 @@ class Work:
 
 
 _current = contextvars.ContextVar[Work | None]("work", default=None)
+_open: list[Work] = []
 _unfit = threading.Event()
+_serves_one_call = threading.Event()
 
 
 def process_is_unfit() -> bool:
@@ -144,13 +152,45 @@ def process_is_unfit() -> bool:
 
 @contextmanager
 def tracking(work: Work) -> Iterator[None]:
+    """Note what is started here, and afterwards end whatever is still running."""
+    with attributing(work):
+        try:
+            yield
+        finally:
+            with _belonging_to(None):
+                work.stop()
+
+
+@contextmanager
+def attributing(work: Work) -> Iterator[None]:
+    """Note what is started here, and leave it running."""
     install()
+    _open.append(work)
     try:
         with _belonging_to(work):
             yield
     finally:
-        work.stop()
+        _open.remove(work)
         work.closed = True
+
+
+@contextmanager
+def serving_one_call() -> Iterator[None]:
+    """The process does nothing else meanwhile, so each of its threads works for this call."""
+    _serves_one_call.set()
+    try:
+        yield
+    finally:
+        _serves_one_call.clear()
+
+
+def present_work() -> Work | None:
+    """The work that this thread is doing, or else the closed one that started it, if any."""
+    own, thread = _current.get(), threading.current_thread()
+    if own and not own.closed:
+        return own
+    served = [work for work in _open.copy() if _serves_one_call.is_set() or thread in work.workers]
+    return served[-1] if served else own
 
 
 @contextmanager
@@ -280,6 +320,7 @@ def _put(put: Any, jobs: "queue.Queue[Any]", /, *args: Any, **kw: Any) -> None:
         work.queues.append(jobs)
         for worker in threading.enumerate():
             if _queue_awaited_by(worker.ident) is jobs:
+                work.workers.append(worker)
                 is_running = functools.partial(_is_working, worker)
                 work.add(
                     _Job(is_running=is_running, kill=functools.partial(_interrupt, worker.ident))

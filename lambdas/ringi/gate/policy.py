@@ -10,6 +10,7 @@ from ringi.core.identity import APPROVERS
 from ringi.definitions.policy import Deny, Policy, Review, Rule, cedar_of
 from ringi.definitions.procedures import Procedure
 from ringi.definitions.tools.arguments import Arguments, validate, words_of
+from ringi.definitions.tools.direct_calls import refusing_writes
 from ringi.definitions.tools.tool import AnyTool
 from ringi.gate.calls.provenance import Provenance, sentence_about
 from ringi.gate.calls.reports import Repetition
@@ -326,7 +327,8 @@ def _matching_reviews(
 
 def _apply(rule: Rule[Any], args: Arguments, caller: Caller) -> Review | Deny | None:
     try:
-        matches: object = rule.when(args.parsed, caller)
+        with refusing_writes("A rule"):
+            matches: object = rule.when(args.parsed, caller)
     except Exception as error:
         return Deny(f"A policy rule could not be evaluated ({type(error).__name__}).")
     # A rule with a forgotten `return` gives None. Treating that as False would silently switch the

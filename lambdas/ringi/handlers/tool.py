@@ -4,7 +4,7 @@ import os
 
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
-from ringi.core.leftovers import process_is_unfit
+from ringi.core.leftovers import process_is_unfit, serving_one_call
 from ringi.core.settings import TOOL_VARIABLE
 from ringi.core.telemetry import logger
 from ringi.gate.calls.tool_requests import CallRequest, DraftRequest, SettleRequest
@@ -16,6 +16,7 @@ from ringi.wire.values import JsonObject
 
 
 @step_handler
+@serving_one_call()
 def handler(event: JsonObject, context: LambdaContext) -> JsonObject:
     deployment, deadline = current(), deadline_of(context)
     if not (tool := deployment.catalog.tool(os.environ[TOOL_VARIABLE])):

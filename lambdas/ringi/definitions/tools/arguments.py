@@ -14,6 +14,7 @@ from pydantic_core import to_jsonable_python
 from ringi.core.errors import ToolError, UnknownOutcome
 from ringi.core.validation import describe_in_both_languages
 from ringi.core.values import canonical_json
+from ringi.definitions.tools.direct_calls import refusing_writes
 from ringi.definitions.tools.json_arguments import JsonArguments, JsonInput
 from ringi.definitions.tools.tool import FOLLOWS, MAX_ENTITY_LENGTH, AnyTool
 from ringi.wire.codes import call_error
@@ -60,10 +61,11 @@ def validate(tool: AnyTool, raw: Json) -> Arguments:
             message = f"{FOLLOWS} must be the key of an earlier effect, or be left out."
             raise ToolError(call_error("invalid_arguments"), message)
     try:
-        written = _parse(tool, raw)
-        canonical = canonical_of(written)
-        stored = _read_back(tool, written, canonical)
-        entity = tool.effect.entity_of(_readable(stored)) if tool.effect else ""
+        with refusing_writes("A validator or an entity function"):
+            written = _parse(tool, raw)
+            canonical = canonical_of(written)
+            stored = _read_back(tool, written, canonical)
+            entity = tool.effect.entity_of(_readable(stored)) if tool.effect else ""
     except ValidationError as error:
         raise ToolError(
             call_error("invalid_arguments"), describe_in_both_languages(error)

@@ -3,7 +3,6 @@
 import inspect
 import re
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from contextvars import ContextVar
 from dataclasses import dataclass, field
 from datetime import timedelta
 from pathlib import Path
@@ -11,7 +10,7 @@ from typing import Any, ClassVar, Generic, Never, TypeVar
 
 from pydantic import BaseModel
 
-from ringi.core.errors import DefinitionError, ToolError
+from ringi.core.errors import DefinitionError
 from ringi.core.identity import APPROVERS
 from ringi.definitions.field_checks import (
     given,
@@ -25,11 +24,11 @@ from ringi.definitions.field_checks import (
 )
 from ringi.definitions.limits import Breaker
 from ringi.definitions.tools.descriptions import Labels, Summary, require_labels
+from ringi.definitions.tools.direct_calls import require_that_writes_may_run
 from ringi.definitions.tools.original import Original
 from ringi.definitions.tools.reviews import Review
 from ringi.definitions.tools.signatures import is_model, read_signature
 from ringi.wire.callers import Caller
-from ringi.wire.codes import call_error
 from ringi.wire.values import JsonObject, Value
 
 Args = TypeVar("Args", bound=BaseModel)
@@ -40,8 +39,6 @@ MAX_ENTITY_LENGTH = 256
 MAX_VERSION_LENGTH = 128
 # The argument that Ringi adds to a tool with `again`, by which a call names an earlier effect.
 FOLLOWS = "follows"
-# True while a procedure's function lists its steps, which is before anyone has approved them.
-LISTING_STEPS = ContextVar("listing_steps", default=False)
 LONGEST_TIMEOUT = timedelta(minutes=14)
 _NO_LABELS: Labels = {}
 
@@ -370,11 +367,8 @@ class Tool(Generic[Args, Output]):
 
     def __call__(self, /, *given: Any, **named: Any) -> Any:
         """Run the function as plain Python, with no check, policy or ledger."""
-        if self.effect and LISTING_STEPS.get():
-            raise ToolError(
-                call_error("invalid_steps"),
-                f"A procedure must not call {self.name} itself. Return Step({self.name}, …).",
-            )
+        if self.effect:
+            require_that_writes_may_run(self.name)
         return (self.direct or self.function)(*given, **named)
 
 

@@ -6,6 +6,7 @@ from ringi.core import escapes
 from ringi.core.telemetry import log_error, logger
 from ringi.definitions.tools.arguments import Arguments
 from ringi.definitions.tools.descriptions import MAX_SUMMARY_CHARACTERS
+from ringi.definitions.tools.direct_calls import refusing_writes
 from ringi.definitions.tools.tool import AnyTool
 from ringi.wire.text import Text
 from ringi.wire.values import JsonObject, Value
@@ -57,7 +58,8 @@ def _summary(tool: AnyTool, args: Arguments, preview: JsonObject) -> Text | None
     if not tool.summary:
         return None
     try:
-        words: object = tool.summary(args.parsed, copy.deepcopy(preview))
+        with refusing_writes("A summary"):
+            words: object = tool.summary(args.parsed, copy.deepcopy(preview))
     except Exception as error:
         log_error("A tool's summary raised, so its approval has none", error, tool=tool.name)
         return None

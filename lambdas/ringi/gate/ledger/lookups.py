@@ -45,7 +45,7 @@ def look_up(
 
     traffic = Traffic(may_resend=True)
     with watching(traffic):
-        answer = guarded(ask)
+        answer = guarded(ask, "A lookup")
     # Ignore the answer if the lookup's last request failed. For example, `return response.json() if
     # response.ok else None` gives None while the server is down.
     if traffic.requests and not traffic.requests[-1].was_understood:

@@ -51,12 +51,12 @@ def _to_its_end(code: Callable[[], T], work: Work, seconds: Callable[[], float])
         work.wind_up(failed=isinstance(outcome, Exception), seconds=seconds())
     if work.was_stopped:
         logger.warning("A tool left a task, a thread or a process running, and it was stopped")
-    return outcome
+    return work.refusal or outcome
 
 
-def guarded(code: Callable[[], T]) -> T | Failure:
-    """Run code that changes nothing: a check, a lookup, or the amount of a call."""
-    outcome = _to_its_end(code, Work(), lambda: GRACE_SECONDS)
+def guarded(code: Callable[[], T], who: str = "A check") -> T | Failure:
+    """Run code that changes nothing, such as a check. An error calls it `who`."""
+    outcome = _to_its_end(code, Work(changes_nothing=who), lambda: GRACE_SECONDS)
     return failure_of(outcome) if isinstance(outcome, Exception) else outcome
 
 
@@ -66,7 +66,8 @@ def run_tool(
     """Run the tool's own function. `seconds_left` is how long its process may still live."""
     traffic = Traffic(may_resend=bool(tool.effect and tool.effect.key_remembered_for))
     # A function that was defined through exec() has no module.
-    work = Work(package=(tool.function.__module__ or "").partition(".")[0])
+    package = (tool.function.__module__ or "").partition(".")[0]
+    work = Work(package=package, changes_nothing="A read_only tool" if tool.read_only else "")
     with nullcontext() if tool.read_only else watching(traffic):
         outcome = _to_its_end(
             lambda: Returned(output_of(tool, lambda: tool.start(args.parsed, call))),

@@ -45,7 +45,7 @@ def reservation_for(
     tool, day = call.ref.tool, day_of(deployment.now(), deployment.options)
     if not (cap := deployment.catalog.amount_cap(call.agent, tool)):
         return None
-    reserved = guarded(lambda: reservation(cap, tool, args.parsed, call.caller, day))
+    reserved = guarded(lambda: reservation(cap, tool, args.parsed, call.caller, day), "A cap")
     if isinstance(reserved, Failure):
         return denied("amount_cap", "The amount of this call could not be told.")
     return reserved

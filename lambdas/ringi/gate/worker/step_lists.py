@@ -5,7 +5,7 @@ from ringi.core.event_loop import resolved
 from ringi.core.values import canonical_json, is_plain_json
 from ringi.definitions.procedures import MAX_REVIEWED_BYTES, MAX_STEPS, Procedure, Step
 from ringi.definitions.tools.arguments import plain
-from ringi.definitions.tools.tool import LISTING_STEPS
+from ringi.definitions.tools.direct_calls import A_PROCEDURE
 from ringi.gate.calls.record import Grant
 from ringi.gate.calls.reports import Findings, ListedStep
 from ringi.gate.calls.results import STALE
@@ -39,13 +39,9 @@ def _confirmed(first: Findings, grant: Grant, again: CheckedCall) -> Ending:
 
 def _listed(procedure: Procedure, snapshot: CallSnapshot, found: CheckedCall) -> Ending:
     def list_steps() -> tuple[ListedStep, ...]:
-        before = LISTING_STEPS.set(True)
-        try:
-            return _steps_in(resolved(procedure(found.args.parsed, snapshot.call.context())))
-        finally:
-            LISTING_STEPS.reset(before)
+        return _steps_in(resolved(procedure(found.args.parsed, snapshot.call.context())))
 
-    steps = guarded(list_steps)
+    steps = guarded(list_steps, A_PROCEDURE)
     if isinstance(steps, Failure):
         return failed_with(steps, ran=True)
     findings = Findings(
