@@ -9,18 +9,18 @@ from typing import Any, Self
 
 from pydantic_core import to_jsonable_python
 
-from ringi.core.errors import Refused
 from ringi.core.identity import OPERATORS, POLICY_ADMINS, service_caller
 from ringi.core.stack_settings import validated_settings
 from ringi.definitions.agents import Agent, all_tools, allowed_tools, with_delegates
 from ringi.definitions.catalog import POLICY_TOOLBOX, Catalog
-from ringi.entrypoints.api.approvals import approval_view, views_of
-from ringi.entrypoints.api.batch_decisions import Batch, BatchDecision, decision_results
+from ringi.entrypoints.api.approvals import Decision, approval_view, views_of
+from ringi.entrypoints.api.batch_decisions import Batch, decision_results
 from ringi.entrypoints.api.deputies import deputy_view
 from ringi.entrypoints.api.effects import EffectView, effect_view
 from ringi.entrypoints.api.policies import policy_view
 from ringi.entrypoints.api.procedures import procedure_views
 from ringi.entrypoints.api.runs import run_view
+from ringi.entrypoints.api.undos import UndoRequest
 from ringi.gate import decisions, deputies
 from ringi.gate.approvals import votes
 from ringi.gate.inbox.listing import Inbox, Wanted
@@ -47,6 +47,7 @@ from ringi.testing.account import account
 from ringi.testing.engine import Engine
 from ringi.testing.memory_directory import MemoryDirectory
 from ringi.testing.memory_store import MemoryStore
+from ringi.testing.refusals import explains_refusals, request_body
 from ringi.testing.scripts import Script
 from ringi.wire.approvals import ApprovalView
 from ringi.wire.callers import Caller
@@ -64,6 +65,7 @@ CUSTOMER = Caller(tenant="tenant-a", user="customer-1")
 POLICY_ADMIN = Caller(tenant="tenant-a", user="security-1", groups=(POLICY_ADMINS,))
 
 
+@explains_refusals
 class Sandbox:
     """Use it as a context manager, or through the `sandbox` fixture.
 
@@ -111,7 +113,8 @@ class Sandbox:
         traceparent: str | None = None,
     ) -> RunView:
         """`replies` are what the model says, step by step."""
-        request = RunRequest(
+        request = request_body(
+            RunRequest,
             agent=self._agent.name,
             prompt=prompt,
             session_id=session_id,
@@ -136,13 +139,16 @@ class Sandbox:
         boxes = [each for each in self._listed if not each.has_model]
         holders = [each for each in boxes if tool in allowed_tools(each)]
         name = toolbox or [*holders, *boxes, self._agent][0].name
-        request = ToolboxCall(toolbox=name, tool=tool, arguments=arguments or {}, reason=reason)
+        request = request_body(
+            ToolboxCall, toolbox=name, tool=tool, arguments=arguments or {}, reason=reason
+        )
         made = make_call(self._deployment, caller, request, idempotency_key)
         return self._view(caller, made.run.id)
 
     def undo(self, key: str, *, by: Caller = CUSTOMER, reason: str | None = None) -> RunView:
         """Ask for the effect with this key to be undone, as its requester or an operator would."""
-        return self._view(by, request_undo(self._deployment, by, key, reason, None).run.id)
+        body = request_body(UndoRequest, reason=reason)
+        return self._view(by, request_undo(self._deployment, by, key, body.reason, None).run.id)
 
     def publish_policy(self, text: str, *, by: Caller = POLICY_ADMIN) -> RunView:
         """Proposes a Cedar set for the tenant. It takes effect once its run is approved."""
@@ -239,10 +245,10 @@ class Sandbox:
     ) -> list[DecisionResult]:
         """A batch, as `POST /v1/decisions` takes it. A refusal is in its result, and not raised."""
         given = [
-            BatchDecision(id=each.id, digest=each.digest, decision=decision, comment=comment)
+            {"id": each.id, "digest": each.digest, "decision": decision, "comment": comment}
             for each in approvals
         ]
-        results = decision_results(self._deployment, by, Batch(decisions=given))
+        results = decision_results(self._deployment, by, request_body(Batch, decisions=given))
         self._engine.run_until_quiet()
         return results
 
@@ -297,9 +303,7 @@ class Sandbox:
         """Settles an effect as a webhook would. `reference` may also be its idempotency key."""
         name, kind = self._named_by(str(reference), tool, tenant)
         fields = {"tool": name, kind: reference, "happened": happened, "message": message}
-        sent = settlements.Settlement.model_validate(
-            fields | {"result": to_jsonable_python(result)}
-        )
+        sent = request_body(settlements.Settlement, **fields, result=to_jsonable_python(result))
         settler = settlements.Settler(name="grant:webhook", tools=(name,), tenant=tenant)
         view = settlements.settle(self._deployment, settler, sent)
         if view.outcome == "settled":
@@ -384,20 +388,23 @@ class Sandbox:
             raise AssertionError(f"The run does not wait for the approval {only.id}.")
         approvals = [only] if only else approvals
         for approval in approvals[:1] if choice == "edit" else approvals:
-            try:
-                decisions.decide(
-                    self._deployment,
-                    by or self._someone_for(approval),
-                    approval.id,
-                    choice=choice,
-                    digest=approval.digest,
-                    arguments=None if changes is None else approval.arguments | changes,
-                    comment=comment,
-                )
-            except Refused as refusal:
-                # The exception's own text is only its code, which does not say who may decide.
-                refusal.add_note(refusal.detail)
-                raise
+            arguments = None if changes is None else approval.arguments | changes
+            body = request_body(
+                Decision,
+                decision=choice,
+                digest=approval.digest,
+                arguments=arguments,
+                comment=comment,
+            )
+            decisions.decide(
+                self._deployment,
+                by or self._someone_for(approval),
+                approval.id,
+                choice=body.decision,
+                digest=body.digest,
+                arguments=body.arguments,
+                comment=body.comment,
+            )
         return self.refresh(run)
 
     def _someone_for(self, approval: ApprovalView) -> Caller:
