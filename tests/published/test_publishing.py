@@ -121,7 +121,7 @@ def test_a_faulty_text_is_refused_before_anyone_is_asked(tenant, text, said):
 def test_the_largest_text_is_published_whole(tenant):
     t, rules = tenant(), "// 規則\n" * 4000 + "//" + "x" * 60_000 + "\n" + NO_PAYING
     t.publish(rules)
-    sets._texts.clear()
+    sets._versions.clear()
     assert (t.box.policy().text, ending(t.pay())) == (PERMIT + rules, DENIED)
 
 
@@ -178,7 +178,7 @@ def test_a_version_that_is_missing_denies_until_it_is_published_again(tenant):
     t = tenant()
     t.publish(UNRELATED)
     t.store.commit([Delete(PublishedVersion(tenant="tenant-a", number=1).key())])
-    sets._texts.clear()
+    sets._versions.clear()
     assert (ending(t.pay()), len(t.box.policy().problems)) == (DENIED, 1)
     t.box.approve(t.roll_back(0), by=SECOND)
     assert ending(t.pay()) == ("ok", None)

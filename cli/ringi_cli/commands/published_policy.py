@@ -96,7 +96,7 @@ def show(
     found = target.connect(account, stage, default=ADMIN).get(path)
     (output.print_json if as_json else policies.print_version)(found)
     if found["problems"]:
-        advice = "Calls that these rules could forbid are denied until you publish a correction."
+        advice = "Calls that these rules can no longer judge are denied until you publish again."
         raise CommandError("\n".join([*found["problems"], advice]))
 
 

@@ -33,6 +33,7 @@ from ringi.definitions.tools.tool import AnyTool, Tool
 from ringi.definitions.tools.undo_arguments import check_undo
 
 if TYPE_CHECKING:
+    from ringi.definitions.cedar.footing import Footing
     from ringi.definitions.cedar.sets import CedarSet, Origin
     from ringi.definitions.cedar.vocabulary import Vocabulary
 
@@ -160,14 +161,19 @@ def _with_cedar_parsed(agent: Agent) -> Policy:
 
 
 def cedar_set(
-    text: str, agent: Agent, origin: "Origin", source: str | Path, among: Sequence[Agent] = ()
+    text: str,
+    agent: Agent,
+    origin: "Origin",
+    source: str | Path,
+    among: Sequence[Agent] = (),
+    footing: "Footing | None" = None,
 ) -> "CedarSet":
     """Parse a set for the calls of `agent`. Its rules may also name the agents `among`."""
     # Imported here, so that a deployment with no Cedar never loads it.
     from ringi.definitions.cedar.sets import CedarSet
 
     vocabulary = vocabulary_of([agent, *(other for other in among if other is not agent)])
-    return CedarSet(text, vocabulary, vocabulary.resources[0], origin, source)
+    return CedarSet(text, vocabulary, vocabulary.resources[0], origin, source, footing)
 
 
 def vocabulary_of(agents: Sequence[Agent]) -> "Vocabulary":

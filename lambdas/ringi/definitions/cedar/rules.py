@@ -81,6 +81,10 @@ class CedarRule:
         """Each value that it reads, or tests for with `has`."""
         return list(dict.fromkeys(_trails(self.tree["conditions"])))
 
+    @cached_property
+    def comparisons(self) -> list[tuple[Trail, str]]:
+        return list(_comparisons(self.tree["conditions"]))
+
     def facts_read(self, tool: AnyTool) -> set[str]:
         declared = request_shape(tool).fields["context"].fields["facts"].fields
         reaching = [t[2:3] for t in self.trails if t[:2] == _FACTS[: len(t)]]
@@ -120,7 +124,10 @@ class CedarRule:
             *self._faults_of_trails(vocabulary),
             *self._faults_of_choices(vocabulary),
         )
-        return Problem(self.statement.line_of(faults[0][0]), faults[0][1]) if faults else None
+        if not faults:
+            return None
+        word, message = faults[0]
+        return Problem(self.statement.line_of(word), message, word)
 
     def _faults_of_annotations(self, vocabulary: Vocabulary) -> Iterator[tuple[str, str]]:
         for name, text in self.notes.items():
@@ -178,7 +185,7 @@ class CedarRule:
     def _faults_of_choices(self, vocabulary: Vocabulary) -> Iterator[tuple[str, str]]:
         """A comparison with a misspelt or renamed value of an enum is never true either."""
         tools = [tool for name, tool in vocabulary.tools.items() if self.is_for(name)]
-        for trail, text in _comparisons(self.tree["conditions"]):
+        for trail, text in self.comparisons:
             shapes = filter(None, (request_shape(tool).at(trail) for tool in tools))
             choices = [(shape.element or shape).choices for shape in shapes]
             if choices and all(each and text not in each for each in choices):

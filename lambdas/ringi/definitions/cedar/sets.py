@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from ringi.definitions.cedar import engine
+from ringi.definitions.cedar.footing import Footing, footing_of, lapses_since
 from ringi.definitions.cedar.rules import CedarRule
 from ringi.definitions.cedar.shapes import Unreadable, cedar_value
 from ringi.definitions.cedar.statements import InvalidCedar, Problem, normalized, statements_of
@@ -33,8 +34,8 @@ _FAILED = Text(
     ja="ルール「{}」を評価できなかったため、呼び出しを拒否しました。",
 )
 _MISFIT = Text(
-    en='The rule "{}" no longer fits the tools. Calls are denied until the policy is corrected.',
-    ja="ルール「{}」が現在のツールに合いません。ポリシーが修正されるまで呼び出しを拒否します。",
+    en='The rule "{}" no longer fits the tools{}. Calls are denied until the policy is corrected.',
+    ja="ルール「{}」が現在のツールに合いません{}。ポリシーが修正されるまで呼び出しを拒否します。",
 )
 _UNREADABLE = Text(
     en="The policy reads {}, which is missing or out of range. A number can have 4 decimal places "
@@ -64,6 +65,8 @@ class _ForTool:
     facts_read: frozenset[str]
     # A `permit` that reads facts has been left out, and may yet match.
     may_yet_permit: bool
+    # Those that could be for this tool, but no longer fit it. They are not evaluated.
+    misfits: dict[CedarRule, Problem]
     programs: list[tuple[list[CedarRule], engine.Program]] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -78,6 +81,8 @@ class CedarSet:
 
     A set that was valid once may not fit the tools of a later deployment. It can still be used: a
     `permit` that does not fit permits nothing, and such a `forbid` denies all that it could be for.
+    Given the `footing` that it was published on, a rule that is still valid is treated in the same
+    way for each tool that has lost something that the rule read.
     """
 
     def __init__(
@@ -87,6 +92,7 @@ class CedarSet:
         resource: Entity,
         origin: Origin,
         source: str | Path,
+        footing: Footing | None = None,
     ) -> None:
         self.text, self.origin, self.source = normalized(text), origin, str(source)
         self.file = source if isinstance(source, Path) else None
@@ -94,13 +100,19 @@ class CedarSet:
         self._vocabulary, self._resource = vocabulary, resource
         self.rules = _parsed_rules(self.text, self.source)
         self._misfits = _misfits(self.rules, vocabulary)
-        fitting = (rule for rule in self.rules if rule not in self._misfits)
+        fitting = [rule for rule in self.rules if rule not in self._misfits]
+        self._lapses = lapses_since(footing, fitting, vocabulary) if footing else []
         self.reviews = {rule: rule.review(vocabulary) for rule in fitting if rule.asks_for_review}
         self._by_tool: dict[tuple[str, bool], _ForTool] = {}
 
     @property
     def problems(self) -> list[Problem]:
-        return list(self._misfits.values())
+        return [*self._misfits.values(), *(lapse.problem for lapse in self._lapses)]
+
+    @property
+    def footing(self) -> Footing:
+        """On the tools as they are now."""
+        return footing_of(self.rules, self._vocabulary)
 
     def validated(self) -> "CedarSet":
         if self.problems:
@@ -144,9 +156,9 @@ class CedarSet:
         """`arguments` are canonical. `facts` is None until the tool's check has run."""
         if tool.name not in self._vocabulary.tools:
             return Opinion()
-        if misfits := [rule for rule in self._misfits if self._could_forbid(rule, tool)]:
-            return self._denied(misfits, _filled(_MISFIT, misfits[0].name))
         chosen = self._chosen(tool, has_facts=facts is not None)
+        if misfits := {rule: why for rule, why in chosen.misfits.items() if rule.forbids}:
+            return self._denied_by_misfits(misfits)
         moment = None if now is None else datetime.fromtimestamp(now, UTC).isoformat()
         given = {"context": {"input": arguments, "facts": facts or {}, "system": {"now": moment}}}
         try:
@@ -174,6 +186,8 @@ class CedarSet:
         if final := [r for r in forbids if not r.asks_for_review or tool.why_it_cannot_wait]:
             return self._denied(final, final[0].reason(_filled(_FORBIDDEN, final[0].name)))
         if len(forbids) == len(matched) and not chosen.may_yet_permit:
+            if chosen.misfits:
+                return self._denied_by_misfits(chosen.misfits)
             return Opinion(rules=(f"{self.origin}:(no permit)",), denial=_NO_PERMIT)
         return Opinion(
             rules=self._names(forbids or matched),
@@ -181,21 +195,29 @@ class CedarSet:
             facts_read=chosen.facts_read,
         )
 
-    def _could_forbid(self, misfit: CedarRule, tool: AnyTool) -> bool:
+    def _could_be_for(self, misfit: CedarRule, tool: AnyTool) -> bool:
         # A tool that is gone may only have been renamed, and nothing says to what.
         names_a_lost_tool = not set(misfit.actions or ()) <= self._vocabulary.tools.keys()
-        return misfit.forbids and (misfit.is_for(tool.name) or names_a_lost_tool)
+        return misfit.is_for(tool.name) or names_a_lost_tool
 
     def _chosen(self, tool: AnyTool, *, has_facts: bool) -> _ForTool:
         if (key := (tool.name, has_facts)) not in self._by_tool:
-            rules = [rule for rule in self.rules_for(tool.name) if rule not in self._misfits]
+            misfits = {r: why for r, why in self._misfits.items() if self._could_be_for(r, tool)}
+            misfits |= {each.rule: each.problem for each in self._lapses if each.tool == tool.name}
+            rules = [rule for rule in self.rules_for(tool.name) if rule not in misfits]
             later = [] if has_facts else [rule for rule in rules if rule.facts_read(tool)]
             self._by_tool[key] = _ForTool(
                 rules=[rule for rule in rules if rule not in later],
                 facts_read=frozenset(name for rule in rules for name in rule.facts_read(tool)),
                 may_yet_permit=any(not rule.forbids for rule in later),
+                misfits=misfits,
             )
         return self._by_tool[key]
+
+    def _denied_by_misfits(self, misfits: dict[CedarRule, Problem]) -> Opinion:
+        rule, problem = next(iter(misfits.items()))
+        subject = f" ({problem.subject})" if problem.subject else ""
+        return self._denied(list(misfits), _filled(_MISFIT, rule.name, subject))
 
     def _denied(self, rules: Sequence[CedarRule], reason: str | Text) -> Opinion:
         return Opinion(rules=self._names(rules), denial=reason)
@@ -227,5 +249,5 @@ def _misfits(rules: list[CedarRule], vocabulary: Vocabulary) -> dict[CedarRule, 
     return {rule: problem for rule, problem in found.items() if problem}
 
 
-def _filled(words: Text, name: str) -> Text:
-    return Text(en=words.en.format(name), ja=words.ja.format(name))
+def _filled(words: Text, *names: str) -> Text:
+    return Text(en=words.en.format(*names), ja=words.ja.format(*names))

@@ -19,6 +19,8 @@ _OPERATORS = {"&&", "||", "+", "-", "*", ".", "!", "[", "if", "when", "unless"}
 class Problem:
     line: int
     message: str
+    # The name in the rule that is at fault. Unlike the message, a caller may be told it.
+    subject: str = ""
 
 
 class InvalidCedar(DefinitionError):

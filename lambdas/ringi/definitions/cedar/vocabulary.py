@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ringi.core.errors import DefinitionError
-from ringi.definitions.cedar.shapes import Shape, record, shape_of
+from ringi.definitions.cedar.shapes import Shape, Trail, record, shape_of
 from ringi.definitions.stages import Stage
 from ringi.definitions.tools.json_arguments import JsonInput
 from ringi.definitions.tools.schema import flat_schema
@@ -74,6 +74,12 @@ def facts_shape(tool: AnyTool) -> Shape:
                 'as "unknown" in place of None.'
             )
     return shape
+
+
+def path_of(trail: Trail) -> str:
+    """As a rule writes it, such as `context.input["dry-run"]`."""
+    names = (f".{name}" if _name(name) == name else f"[{_quoted(name)}]" for name in trail[1:])
+    return trail[0] + "".join(names)
 
 
 def _written(shape: Shape) -> str:

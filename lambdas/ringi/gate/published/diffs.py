@@ -15,7 +15,8 @@ def diff_of(before: str, after: str) -> list[str]:
 def diff_from(store: Store, tenant: str, version: int, text: str) -> list[str]:
     """A version never changes, so an approval's digest covers this through the number."""
     stored = read_version(store, tenant, version)
-    return diff_of(stored.text if stored else "", text)
+    # The same text can be published again for changed tools. The approver then sees all of it.
+    return diff_of(stored.text if stored else "", text) or [f" {line}" for line in _lines(text)]
 
 
 def _lines(text: str) -> Sequence[str]:

@@ -6,6 +6,8 @@ pause, each claim checks one of many fences, and publishing moves all of them.
 
 from typing import ClassVar, Self
 
+from pydantic import Field
+
 from ringi.core.storage.records import Key, Record, Table, partition
 from ringi.core.storage.store import Found, Store, Unchanged, unchanged
 from ringi.gate.calls.record import CallRef
@@ -23,6 +25,8 @@ class InForce(Fenced):
     version: int = 0
     # None if that version has no rules.
     digest: str | None = None
+    # The digest of that version's `footing`. Two versions of one text can differ in it.
+    footing_digest: str | None = None
     # Those that its rules name.
     groups: tuple[str, ...] = ()
 
@@ -39,6 +43,8 @@ class PublishedVersion(Record):
     number: int
     text: str = ""
     digest: str | None = None
+    # What its rules could read of each tool when it was published, as `Footing` describes.
+    footing: dict[str, dict[str, list[str]]] = Field(default_factory=dict)
     # For a rollback: the version whose text this is.
     restores: int | None = None
     published_at: float = 0

@@ -12,6 +12,7 @@ from ringi.core.audit_events import Event, actor_of
 from ringi.core.errors import DefinitionError, Invalid, PreconditionFailed, ToolError
 from ringi.core.identity import POLICY_ADMINS, is_policy_admin
 from ringi.core.storage.store import retry_lost_races
+from ringi.core.values import digest
 from ringi.definitions.agents import Agent, all_tools
 from ringi.definitions.catalog import POLICY_TOOLBOX
 from ringi.definitions.policy import Policy
@@ -20,10 +21,11 @@ from ringi.definitions.tools.tool import Call, Checked, Effect, tool
 from ringi.gate.ledger.known_operations import KnownOperations
 from ringi.gate.limits.pauses import move_fences
 from ringi.gate.published.records import InForce, PublishedVersion, read_version
-from ringi.gate.published.sets import validated
+from ringi.gate.published.sets import lapses_of, validated
 from ringi.gate.services import CallServices
 from ringi.wire.codes import call_error
 from ringi.wire.text import Text
+from ringi.wire.values import JsonObject
 
 # The name of the tool, and of its operation.
 PUBLISH = "ringi_publish_policy"
@@ -36,7 +38,11 @@ _LABELS = {
     "replaces": Text(en="Version replaced", ja="置き換えるバージョン"),
     "restores": Text(en="Version restored", ja="復元するバージョン"),
     "digest": Text(en="Digest of the new text", ja="新しい内容のダイジェスト"),
+    "reads": Text(en="Digest of what its rules read", ja="ルールが参照する項目のダイジェスト"),
+    "gives_up": Text(en="Tests that no longer apply", ja="適用されなくなる条件"),
 }
+# A preview has a limited size.
+_MOST_LAPSES_SHOWN, _LONGEST_LAPSE = 12, 400
 
 
 def with_publishing(
@@ -101,13 +107,23 @@ def _check(deployment: CallServices, args: Any, call: Call) -> Checked:
         rules = validated(deployment.catalog, args.text)
     except Invalid as refusal:
         raise ToolError(call_error("definition_changed"), refusal.detail) from None
-    preview = {"replaces": args.replaces} | ({"digest": rules.digest} if rules else {})
+    preview: JsonObject = {"replaces": args.replaces}
+    if rules:
+        # With this in the preview, the approval goes stale if a deployment changes what they read.
+        reads = digest({name: read for name, read in rules.footing.items() if read})
+        preview |= {"digest": rules.digest, "reads": reads}
+        replaced = read_version(deployment.store, call.caller.tenant, args.replaces)
+        if replaced and (lapses := lapses_of(deployment.catalog, args.text, replaced)):
+            shown = [each[:_LONGEST_LAPSE] for each in lapses[:_MOST_LAPSES_SHOWN]]
+            more = len(lapses) - len(shown)
+            preview["gives_up"] = [*shown, f"And {more} more."] if more else shown
     return Checked(version=args.replaces, preview=preview)
 
 
 def _store(deployment: CallServices, version: PublishedVersion, call: Call) -> None:
     rules, now = validated(deployment.catalog, version.text), deployment.now()
-    number, digest = version.number, rules.digest if rules else None
+    number, text_digest = version.number, rules.digest if rules else None
+    footing = rules.footing if rules else {}
     _bar_releases_that_ignore_it(deployment)
     before = deployment.store.latest(InForce(tenant=version.tenant))
     if before.version != number - 1:
@@ -122,12 +138,19 @@ def _store(deployment: CallServices, version: PublishedVersion, call: Call) -> N
         at=now,
         actor=actor_of(call.caller),
         resource="policy",
-        detail={"policy_version": number, "published": digest, "restores": version.restores},
+        detail={"policy_version": number, "published": text_digest, "restores": version.restores},
     )
     stored = version.but(
-        digest=digest, published_at=now, run_id=call.run_id, claim=call.idempotency_key
+        digest=text_digest,
+        footing=footing,
+        published_at=now,
+        run_id=call.run_id,
+        claim=call.idempotency_key,
     )
-    deployment.commit([stored, before.but(version=number, digest=digest, groups=groups), event])
+    after = before.but(
+        version=number, digest=text_digest, footing_digest=digest(footing), groups=groups
+    )
+    deployment.commit([stored, after, event])
 
 
 @retry_lost_races

@@ -72,7 +72,7 @@ def propose_rollback(
     """The old version must fit today's tools, as any other text must."""
     require_policy_admin(caller)
     version = get_version(deployment, caller, number).but(restores=number)
-    validated(deployment.catalog, version.text)
+    validated(deployment.catalog, version.text, version.footing)
     return _propose(deployment, caller, version, None, reason, idempotency_key)
 
 
@@ -90,7 +90,9 @@ def _propose(
             "policy_replaced",
             f"Version {current.number} is in force, and not {replaces}. Start from that one.",
         )
-    if proposed.text == current.text and not current.is_lost:
+    rules = validated(deployment.catalog, proposed.text)
+    has_the_same_tools = not rules or rules.footing == current.footing
+    if proposed.text == current.text and has_the_same_tools and not current.is_lost:
         detail = f"Version {current.number} is in force, and already has this text."
         raise Conflicting("policy_unchanged", detail)
     arguments = {"text": proposed.text, "replaces": current.number, "restores": proposed.restores}
