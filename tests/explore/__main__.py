@@ -9,12 +9,12 @@ from pathlib import Path
 
 from tests.explore.exploring import explore, play
 from tests.explore.worlds import CONTROLS, WORLDS
-from tests.simulation.guards import ALL_GUARDS
 
 BOUNDS = """\
 A step is one read, commit or call to another service. Each person acts once, at any moment.
 A fault is a crash, a failed commit or call, a lost response, or a mishap at the bank.
 Where a world has overlaps, a stall of all running functions or a stray copy of one is a fault too.
+So is a fast clock, an index that misses a write, or a late commit, in the world that is about it.
 The clock moves only by the listed jumps, and the reconciler runs once after each.
 docs/exploration.md lists what is left out."""
 
@@ -92,8 +92,6 @@ def main(argv=None):
     if not given.world:
         print("\nControls. Each takes one guard out, and must find a violation.")
         passed += [_control(guard) for guard in CONTROLS]
-        unreached = ", ".join(guard for guard in ALL_GUARDS if guard not in CONTROLS)
-        print(f"Guards that no world reaches: {unreached or 'none'}.")
     return all(passed)
 
 

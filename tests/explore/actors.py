@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from tests.explore.code import Code, Job, Point, Returned
 from tests.explore.executions import ExecutionPlaces
-from tests.explore.requests import Plain, Request
+from tests.explore.requests import Begin, Request
 
 # The place of every actor that has finished.
 FINISHED = 0
@@ -32,7 +32,7 @@ class Place:
     delivery: Delivery | None = None
     then: Callable | None = None
     following: dict = field(default_factory=dict)
-    # A person who has not begun may let any time pass.
+    # A person who has not begun may let any time pass, and so may whatever the store delays.
     is_patient: bool = False
     # Set where this run's execution sleeps on a task token.
     run: object = None
@@ -43,14 +43,14 @@ class Actors:
         self.states, self.code = states, Code(states, self, always_refused)
         self.places, self._values = [None], self.states.values
         self._jobs, self._firsts = {}, {}
-        self._begin = Plain(self.states, "begins", lambda state: (state, ()))
+        self._begin = Begin(states)
 
     def _add(self, place):
         self.places.append(place)
         return len(self.places) - 1
 
-    def between_jobs(self, request, then=Delivery.then, run=None):
-        return self._add(Place(request, then=then, run=run))
+    def between_jobs(self, request, then=Delivery.then, **place):
+        return self._add(Place(request, then=then, **place))
 
     def _at(self, point, delivery, now=None):
         if isinstance(point, Returned):
@@ -77,16 +77,20 @@ class Actors:
         def look(state):
             if (key := state[:3]) not in seen:
                 seen[key] = self._values.number(sees(self.states.opened(state)))
-            return state, self._values[seen[key]]
+            return self._values[seen[key]]
 
-        first = self._at(Point(Job(name, act), Plain(self.states, "begins", look)), Delivery())
+        first = self._at(Point(Job(name, act), Begin(self.states, look)), Delivery())
         self.places[first].is_patient = True
         return name, first
 
-    def execution(self, name, run, now):
-        if (key := (name, self._values.number(run), now)) not in self._firsts:
-            self._firsts[key] = ExecutionPlaces(self, name, run, now).first
-        return name, self._firsts[key]
+    def start_execution(self, name, run, state):
+        """The act of a `Plain` request. A run's execution starts only once."""
+        if run.id in dict(state.executions):
+            return state, None
+        if (key := (name, self._values.number(run), state.now)) not in self._firsts:
+            self._firsts[key] = ExecutionPlaces(self, name, run, state.now).first
+        state = state._replace(executions=state.executions | {(run.id, "RUNNING")})
+        return state, None, (name, self._firsts[key])
 
     def after(self, number, answer, state):
         """The place that follows when the request has had this answer, and left this state."""

@@ -68,11 +68,12 @@ class Code:
         world.deployment = replace(
             world.deployment,
             store=world.store,
-            now=self._now,
+            now=self._clock,
             bedrock=agents.Model(world.scheduler, world.oracle.model_heard),
             executions=services.RequestExecutions(self, actors),
             functions=services.RequestFunctions(self, actors),
         )
+        self._deployments = [replace(world.deployment, catalog=each) for each in states.catalogs]
 
     @contextmanager
     def at_work(self, *, reduced=True):
@@ -101,6 +102,10 @@ class Code:
         self._here, self._saw_the_clock = (self._here, now), True
         return now
 
+    def _clock(self):
+        self._now()
+        return self.world.scheduler.clock()
+
     def _link(self, following):
         point, answer, now = self._path[-1]
         return point.following.setdefault((answer, now if self._saw_the_clock else None), following)
@@ -110,13 +115,15 @@ class Code:
         self.runs += 1
         self.job = job = point.job
         self._path, self._state = (*point.path, (point, answer, state.now)), state
-        (first, (args, _), now), *later = self._path
+        (first, (args, marks), now), *later = self._path
         self._replay, self._notes, self._ids, self._losses = deque(later), [], 0, 0
         # Equal values of `_here` mean that the code is in the same state. So far it knows only its
-        # arguments, and the time, which gives it its deadline.
-        self._here, self._saw_the_clock, self._mistake = (first, args, now), True, None
+        # arguments, its release, and the time, which gives it its deadline.
+        self._here, self._saw_the_clock, self._mistake = (first, args, marks, now), True, None
         scheduler = self.world.scheduler
         scheduler.now, scheduler.current = now, Operation(job.name, None, now, now + job.seconds)
+        vars(scheduler.current).update(self._values[marks])
+        self.world.deployment = self._deployments[scheduler.current.release]
         try:
             value = job.work(self.world, *self._values[args])
         except (Died, TryAgain, Refused) as error:

@@ -34,6 +34,8 @@ class Endings:
 
     def _come_to_rest(self, state, crowd):
         for seconds in WAITS:
+            # A function with a fast clock has set its due times that much later.
+            seconds += self._states.world.scheduler.skew
             if (key := (state, frozenset(crowd.values()), seconds)) in self._judged:
                 return
             self._judged.add(key)

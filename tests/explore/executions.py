@@ -4,11 +4,19 @@ from collections import defaultdict, deque
 from functools import partial
 
 from ringi.core.errors import ModelBusy, NotYet
+from ringi.loop.agent_run import agent_run_key
 from ringi.testing.driver import Execution, TaskFailed
 from tests.explore.code import Job
 from tests.explore.requests import Plain
 from tests.explore.states import Raised
+from tests.explore.tables import Snapshot
 from tests.simulation.executions import FUNCTIONS
+
+
+class _Execution(Execution):
+    def _run_child(self, item):
+        """The driver would use the store and Step Functions here, outside of any function."""
+        return self._scheduler.run_child(item)
 
 
 class _Replay:
@@ -20,9 +28,10 @@ class _Replay:
     def __init__(self, world, run, history, started_at):
         self._world, self._history = world, deque(history)
         self.results, self.failures = [], defaultdict(list)
-        self.task, self.retried, self.backs_off = None, 0, False
-        world.scheduler.now = started_at
-        self.execution = execution = Execution(self, run)
+        self.task, self.retried, self.backs_off, self.child = None, 0, False, None
+        # With no function running, the clock gives the true time.
+        world.scheduler.now, world.scheduler.current = started_at, None
+        self.execution = execution = _Execution(self, run)
         execution.advance()
         while self._history:
             if self._next():
@@ -37,10 +46,22 @@ class _Replay:
         value, self._world.scheduler.now = self._history.popleft()
         return value
 
+    @property
+    def _is_busy(self):
+        """Of a Map's items, only the first runs. The others follow it in their order."""
+        return self.task or self.backs_off or self.child
+
+    def run_child(self, item):
+        if not self._history:
+            if not self._is_busy:
+                self.child = agent_run_key(item.call.tenant, item.child)
+            yield
+        self._next()
+        self.results.append(("child", item.child))
+
     def invoke(self, task, retried):
         if not self._history:
-            # Of a Map's items, only the first runs. The others follow it in their order.
-            if not (self.task or self.backs_off):
+            if not self._is_busy:
                 self.task, self.retried = task, retried
             yield
         if isinstance(value := self._next(), Raised):
@@ -70,9 +91,10 @@ class ExecutionPlaces:
         self._actors, self._name, self._run, self._started_at = actors, name, run, started_at
         self._places = {}
         # An execution may be started while another actor's code runs ahead, at its own time.
-        now = actors.code.world.scheduler.now
+        scheduler = actors.code.world.scheduler
+        before = scheduler.now, scheduler.current
         self.first = self._place((), None, started_at)
-        actors.code.world.scheduler.now = now
+        scheduler.now, scheduler.current = before
 
     def _then(self, history, parked, value, now):
         return self._place((*history, (value, now)), parked, now)
@@ -85,7 +107,7 @@ class ExecutionPlaces:
         elif not parked or parked[0] != token:
             parked = token, now
         done = self._actors.states.values.frozen((replay.results, list(replay.failures.values())))
-        key = (done, parked, bool(replay.task), replay.backs_off and now)
+        key = (done, parked, bool(replay.task), replay.child, replay.backs_off and now)
         if key not in self._places:
             self._places[key] = self._new_place(replay, partial(self._then, history, parked), now)
         return self._places[key]
@@ -95,11 +117,13 @@ class ExecutionPlaces:
             return self._task(replay, then)
         if replay.execution.status != "RUNNING":
             return self._end(replay.execution.status)
+        if replay.child:
+            return self._child(replay.child, f"{self._name}'s child {len(replay.results)}", then)
         if replay.backs_off:
             return self._back_off(then, now)
         token = replay.execution.token
         wait = Plain(self._actors.states, "wakes", lambda s: (s, token in s.spent_tokens))
-        return self._actors.between_jobs(wait, then, self._run)
+        return self._actors.between_jobs(wait, then, run=self._run)
 
     def _task(self, replay, then):
         task, retried, actors = replay.task, replay.retried, self._actors
@@ -114,6 +138,20 @@ class ExecutionPlaces:
         name = f"{self._name}, stray task {len(replay.results) + 1}.{retried + 1}"
         stray = name, actors.deliver(job, sent, label=label)
         return actors.deliver(job, sent, label=label, then=then, stray=stray)
+
+    def _child(self, key, name, then):
+        """Starts the child's execution, and then waits for its end."""
+        actors = self._actors
+
+        def attend(state):
+            child = Snapshot(state.tables).peek(key)
+            if child and child.id not in dict(state.executions):
+                return actors.start_execution(name, child, state)
+            return state, not child or (child.id, "RUNNING") not in state.executions
+
+        wait = Plain(actors.states, "attends to its child's execution", attend)
+        number = actors.between_jobs(wait, lambda over, now: then(None, now) if over else number)
+        return number
 
     def _back_off(self, then, since):
         wait = Plain(self._actors.states, "comes back", lambda state: (state, state.now > since))

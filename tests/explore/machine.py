@@ -5,11 +5,14 @@ from typing import NamedTuple
 
 from ringi.operations.reconciler import reconcile
 from tests.explore.actors import FINISHED, Actors
+from tests.explore.delays import Delays
 from tests.explore.states import Raised, State, States
 from tests.simulation.scheduler import Died
 
 CRASH = "the function crashes"
 STRAY = "Step Functions sees it fail and retries, but it runs on"
+TIMES_OUT = "it times out, and arrives later"
+DIES_SENDING = "the function crashes, and the commit that it has sent arrives later"
 STALL = "every running function stalls meanwhile"
 
 
@@ -25,7 +28,7 @@ class Move(NamedTuple):
 
 
 def _reconcile(world):
-    reconcile(world.deployment, world.scheduler.current.deadline)
+    reconcile(world.deployment, world.scheduler.current.own_deadline)
 
 
 class Machine:
@@ -36,7 +39,7 @@ class Machine:
         self.places, self.first_places = self.actors.places, {}
         self._began = self.states.first.now
         self._jumps = dict(zip(accumulate((self._began, *world.jumps)), world.jumps, strict=False))
-        self._crashes = {}
+        self._crashes, self._delays = {}, Delays(self.actors)
 
     def start(self):
         """The state after the world's prologue, with each actor's place by its name."""
@@ -96,6 +99,12 @@ class Machine:
             yield Move(number, self._crashes[key], state, (), CRASH)
             if self.world.overlaps and not has_begun:
                 yield Move(number, self._crashes[key], state, (delivery.stray,), STRAY)
+            if self.world.late_commits and (held := self._delays.held_up(place.request, state)):
+                yield self._move(number, state, held, TIMES_OUT)
+                yield Move(number, self._crashes[key], held.state, held.started, DIES_SENDING)
+        if self.world.index_lags:
+            for fault, outcome in self._delays.missed_by_the_index(place.request, state):
+                yield self._move(number, state, outcome, fault)
 
     def has_time_left(self, state):
         return state.now in self._jumps

@@ -40,8 +40,12 @@ def calls(user, amount=1000, name=None):
 
 def asks(user, *calls):
     """Through the agent, whose model proposes these calls, one after another."""
-    request = RunRequest(agent="payer", prompt=json.dumps([[call] for call in calls]))
-    return Person(user, lambda world: start_run(world.deployment, _who(world, user), request, user))
+
+    def act(world):
+        request = RunRequest(agent=world.front, prompt=json.dumps([[call] for call in calls]))
+        start_run(world.deployment, _who(world, user), request, user)
+
+    return Person(user, act)
 
 
 def decides(user, choice="approve", *, of=None, amount=None):
@@ -58,7 +62,7 @@ def decides(user, choice="approve", *, of=None, amount=None):
 
 def _an_open_run(world):
     """With only what never changes in it, so that it does not matter when they looked."""
-    found = _first(world.unended())
+    found = _first(run for run in world.unended() if not run.ancestors)
     return found and (found[0].key(), found[0].caller, found[0].id)
 
 
@@ -81,6 +85,12 @@ def changes_the_order():
         world.bank.notes["tenant-a", ORDER] += 1
 
     return Person("a clerk", lambda world: world.bank.ask("changes the order", change))
+
+
+def deploys(release):
+    """`release` is a place among the world's `releases`."""
+    name = f"the author of release {release + 1}"
+    return Person(name, lambda world: world.deployment.functions.deploy(release))
 
 
 def undoes(user):

@@ -68,6 +68,26 @@ class Request:
             yield "its response is lost", outcome._replace(answer=(failed[0], outcome.answer[1]))
 
 
+class Begin(Request):
+    """A function's first step, which fixes its release and its clock. `sees` gives its input."""
+
+    def __init__(self, states, sees=lambda state: ()):
+        super().__init__(states)
+        self._sees, self._marks = sees, {}
+
+    def perform(self, state, ahead=0.0):
+        if (key := (state.release, ahead)) not in self._marks:
+            self._marks[key] = self._values.number({"release": state.release, "ahead": ahead})
+        return Outcome(state, (self._values.number(self._sees(state)), self._marks[key]))
+
+    def faults(self, state):
+        if (skew := self._states.world.scheduler.skew) and self._sees(state) is not None:
+            yield f"its clock is {skew} s fast", self.perform(state, skew)
+
+    def describe(self, value):
+        return "begins"
+
+
 class Look(Request):
     """A read. `parts` has, for each table, a function from its rows to a list."""
 
@@ -96,9 +116,18 @@ class Look(Request):
         return f"{self._text}, and finds {_listed(found) or 'nothing'}"
 
 
+class IndexLook(Look):
+    def silent_answer(self, state):
+        if state.behind:
+            tables = (self._states.tables.as_indexed(rows, state.behind) for rows in state.tables)
+            state = state._replace(tables=tuple(tables))
+        return super().silent_answer(state)
+
+
 class Commit(Request):
-    def __init__(self, states, changes, marks, notes):
+    def __init__(self, states, changes, marks, notes, *, checked=True):
         super().__init__(states)
+        self._checked, self.keys = checked, [key_of(change) for change in changes]
         self._changes, self._marks, self._notes, self._books = changes, marks, notes, {}
         parts = defaultdict(dict)
         for change in changes:
@@ -112,12 +141,15 @@ class Commit(Request):
         )
         self._errors = {kind: self._answer(Raised(kind())) for kind in (LostRace, CapReached)}
 
+    def copy(self, *, checked):
+        return Commit(self._states, self._changes, self._marks, self._notes, checked=checked)
+
     def _applied(self, state):
         results = []
         for place, part, known in self._parts:
             rows = state.tables[place]
             if (result := known.get(rows)) is None:
-                result = known[rows] = self._states.tables.apply(rows, part)
+                result = known[rows] = self._states.tables.apply(rows, part, checked=self._checked)
             if result is LostRace:
                 return LostRace
             results.append(result)
@@ -141,10 +173,8 @@ class Commit(Request):
         return Outcome(State(tuple(tables), books, *state[2:]), answer)
 
     def _show_the_oracle(self, state, written):
-        order = [key_of(change) for change in self._changes]
-
         def show(world):
-            for before, after in sorted(written, key=lambda pair: order.index(pair[1].key())):
+            for before, after in sorted(written, key=lambda pair: self.keys.index(pair[1].key())):
                 world.oracle.written(before, after)
 
         return self._states.change_books(state, self._marks, self._notes, show)

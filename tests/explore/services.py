@@ -7,7 +7,7 @@ from functools import partial
 from ringi.core.storage.store import Found, Store
 from ringi.gate.worker.check import check_draft
 from ringi.gate.worker.deliveries import settle_effect
-from tests.explore.requests import Ask, Commit, Look, Pay, Plain
+from tests.explore.requests import Ask, Commit, IndexLook, Look, Pay, Plain
 from tests.explore.tables import Rows
 from tests.simulation.executions import TOOL_SECONDS
 from tests.simulation.scheduler import Scheduler
@@ -33,15 +33,15 @@ class RequestStore(_Service, Store):
         return Found(self._code.step("read", lambda: frozenset(keys), request))
 
     def query(self, kind, partition, *, start="", end="", back=False):
-        return iter(self._look("queries", Rows.query, kind, partition, start, end, back))
+        return iter(self._look(Look, "queries", Rows.query, kind, partition, start, end, back))
 
     def listed(self, kind, listings, *, after, limit, back, until=""):
         rest = (tuple(listings), after, limit, back, until)
-        return list(self._look("lists", Rows.listed, kind, *rest))
+        return list(self._look(IndexLook, "lists", Rows.listed, kind, *rest))
 
-    def _look(self, verb, method, kind, *rest):
+    def _look(self, look, verb, method, kind, *rest):
         parts = {kind.table: lambda rows: method(rows, kind, *rest)}
-        request = partial(Look, self._states, f"{verb} {kind.table}", parts)
+        request = partial(look, self._states, f"{verb} {kind.table}", parts)
         return self._code.step(verb, lambda: (kind, *rest), request)
 
     def commit(self, changes):
@@ -101,13 +101,7 @@ class _Starter(_Service):
 class RequestExecutions(_Starter):
     def start(self, run):
         name = f"{self._code.job.name}'s run"
-
-        def start(state):
-            if run.id in dict(state.executions):
-                return state, None
-            state = state._replace(executions=state.executions | {(run.id, "RUNNING")})
-            return state, None, self._actors.execution(name, run, state.now)
-
+        start = partial(self._actors.start_execution, name, run)
         self._step("starts the execution", (name, run), start)
 
     def status(self, run):
@@ -132,13 +126,22 @@ class RequestFunctions(_Starter):
         name = f"{tool}'s function, for {self._code.job.name}"
 
         def work(world):
-            deployment, deadline = world.deployment, world.scheduler.current.deadline
+            deployment, deadline = world.deployment, world.scheduler.current.own_deadline
             settle_effect(deployment, deployment.catalog.tool(tool), request, deadline)
 
         def invoke(state):
             return state, None, self._actors.once(name, work, TOOL_SECONDS, request)
 
         self._step(f"invokes {tool}'s function", (name, request), invoke)
+
+    def deploy(self, release):
+        """Functions that have begun go on with the release that they have, as in Lambda."""
+
+        def deploy(state):
+            return state._replace(release=release), None
+
+        text = f"deploys release {release + 1}"
+        self._code.step(text, lambda: release, partial(Plain, self._states, text, deploy))
 
 
 class NotingOracle(_Service):
@@ -150,9 +153,6 @@ class NotingOracle(_Service):
     def claim_of(self, payment):
         bank = self._code.world.bank
         return bank.ask("recalls the request", lambda world, p: world.oracle.claim_of(p), payment)
-
-    def model_heard(self, call_id, heard):
-        self.told(call_id, heard["outcome"], heard.get("result"))
 
     def require(self, holds, promise):
         if not holds:

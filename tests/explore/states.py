@@ -12,8 +12,8 @@ from tests.explore.tables import Snapshot, Tables
 from tests.explore.values import Values
 from tests.simulation.scheduler import Died, Operation
 
-# What the oracle and the bank keep on an operation.
-MARKS = ("began", "deadline", "preview", "by", "shown", "fences")
+# What the oracle and the bank keep on an operation, or need to know of it.
+MARKS = ("began", "deadline", "ahead", "release", "preview", "by", "shown", "fences")
 
 
 class State(NamedTuple):
@@ -24,6 +24,12 @@ class State(NamedTuple):
     # Pairs of a run's id and its execution's status.
     executions: frozenset = frozenset()
     spent_tokens: frozenset = frozenset()
+    # The place of the deployed release among the world's `releases`.
+    release: int = 0
+    # Pairs of a key that the index is behind on, and the number of the record that it still shows.
+    behind: frozenset = frozenset()
+    # How many commits have been held up. Each is named after its turn.
+    late_commits: int = 0
 
 
 @dataclass(frozen=True)
@@ -59,7 +65,11 @@ class States:
         self.tables = Tables(self.values)
         world.scheduler.dice = _WorstDice()
         self.values.leave_out(world, world.scheduler, world.scheduler.reached)
-        for agent in world.deployment.catalog.agents.values():
+        releases = getattr(world, "releases", ())
+        self.values.leave_out(*releases)
+        self.catalogs = [world.catalog_of(each.agent) for each in releases]
+        self.catalogs = self.catalogs or [world.deployment.catalog]
+        for agent in (agent for each in self.catalogs for agent in each.agents.values()):
             self.values.leave_out(*agent.tools, *(tool.effect for tool in agent.tools))
         self._deployment, self._changes = world.deployment, {}
         books = self.values.number((world.oracle, world.bank))
@@ -98,7 +108,7 @@ class States:
         return values.number(books), (values.number(value), self.marks_of(operation))
 
     def marks_of(self, operation):
-        return self.values.number({name: copy.copy(getattr(operation, name)) for name in MARKS})
+        return self.values.number({name: copy.copy(vars(operation).get(name)) for name in MARKS})
 
     def later(self, state, seconds):
         state = state._replace(now=state.now + seconds)

@@ -76,9 +76,15 @@ class Tables:
             contents = frozenset(map(id, by_key.values()))
         return self._known.setdefault((table, contents), Rows(table, by_key))
 
-    def apply(self, rows, changes):
+    def as_indexed(self, rows, behind):
+        """The table as an index shows it. `behind` is as in a `State`."""
+        shown = {key: self._values[old] for key, old in behind if key in rows.by_key}
+        by_key = {key: record for key, record in (rows.by_key | shown).items() if record}
+        return self._rows(rows.table, by_key) if shown else rows
+
+    def apply(self, rows, changes, *, checked=True):
         """The table afterwards, with each record before and after. Or else the error's class."""
-        for key, change in changes.items():
+        for key, change in changes.items() if checked else ():
             if isinstance(change, Record | Unchanged) and change.revision != rows.revision(key):
                 return LostRace
         by_key, written = dict(rows.by_key), []

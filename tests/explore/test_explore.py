@@ -14,11 +14,15 @@ from tests.explore.search import Search
 from tests.explore.states import Raised
 from tests.explore.tables import Snapshot
 from tests.explore.worlds import CONTROLS, WORLDS
-from tests.simulation.guards import GUARDS
+from tests.simulation.guards import ALL_GUARDS
 
 
 @pytest.mark.parametrize(
-    ("name", "faults"), [("one-key", 0), ("procedure", 0), ("late-settlement", 0), ("cancel", 1)]
+    ("name", "faults"),
+    [
+        *[("one-key", 0), ("procedure", 0), ("late-settlement", 0), ("cancel", 1)],
+        *[("lagging-index", 1), ("redeploy", 0), ("delegation", 0)],
+    ],
 )
 def test_no_order_of_steps_breaks_a_promise(name, faults):
     found = explore(replace(WORLDS[name], faults=faults))
@@ -32,6 +36,11 @@ def test_no_order_of_steps_breaks_a_promise(name, faults):
         ("live-run", "A run claimed a key after it had ended"),
         ("last-wake", "A run overslept"),
         ("decision-digest", "A vote counted for a call nobody saw"),
+        ("skew-margin", "A failed effect was paid"),
+        ("index-catches-up", "A run overslept"),
+        ("late-conditions", "A final decision was changed"),
+        ("todays-definitions", "A call was granted against the deployed definitions"),
+        ("children-end-first", "A child run outlived a run above it"),
     ],
 )
 def test_a_missing_guard_is_found(guard, promise):
@@ -39,7 +48,7 @@ def test_a_missing_guard_is_found(guard, promise):
 
 
 def test_every_guard_has_a_world():
-    assert set(GUARDS) <= set(CONTROLS)
+    assert set(CONTROLS) == set(ALL_GUARDS)
 
 
 def test_a_printed_trace_breaks_the_promise_again_only_without_the_guard(tmp_path, capsys):
@@ -63,6 +72,9 @@ TINY_WORLDS = {
     ),
     "a cancel stalls": replace(
         WORLDS["cancel"], people=(people.cancels(),), jumps=(61,), faults=1, overlaps=True
+    ),
+    "the store delays a cancel": replace(
+        WORLDS["late-commit"], people=(people.cancels(),), jumps=(), index_lags=True
     ),
 }
 

@@ -6,10 +6,13 @@ from functools import partial
 
 from tests.explore import people
 from tests.explore.people import asks, calls, decides, vendor
+from tests.simulation import delegation
 from tests.simulation.agents import AGENTS, APPROVAL_SECONDS
-from tests.simulation.bank import KEY_REMEMBERED_FOR
+from tests.simulation.bank import KEY_REMEMBERED_FOR, LANDS_WITHIN
+from tests.simulation.redeploys import RELEASES, Pipeline
 from tests.simulation.routes.office import Office
 from tests.simulation.routes.oracle import MANAGER
+from tests.simulation.schedules import SKEW
 from tests.simulation.work.agents import AGAIN
 from tests.simulation.work.scenes import steps, write
 from tests.simulation.work.workshop import Workshop
@@ -33,6 +36,9 @@ class SmallWorld:
     # Adds two costly kinds of fault: time passes while functions are running, and a function runs
     # on beside its own retry.
     overlaps: bool = False
+    # Each adds a kind of fault. See `delays.py`.
+    index_lags: bool = False
+    late_commits: bool = False
     # A tool whose every request the bank turns down.
     always_refused: str | None = None
     guards: tuple = ()
@@ -40,6 +46,24 @@ class SmallWorld:
 
 def _paying(settled_by):
     return partial(World, AGENTS[settled_by])
+
+
+def _with_skew():
+    """Adds a kind of fault: a function's clock is fast by this much."""
+    world = World(AGENTS["lookup"])
+    world.scheduler.skew = SKEW
+    return world
+
+
+class _Redeployed(Pipeline):
+    """Which release is deployed is a part of the state, and each function notes it as it begins."""
+
+    def __init__(self, *changes):
+        self.releases = [RELEASES["lookup"][name] for name in ("the usual", *changes)]
+        super().__init__(self.releases[0])
+
+    def running_release(self):
+        return self.releases[self.scheduler.current.release]
 
 
 _RESERVE, _TWO_STEPS = write("reserve"), steps("reserve", "charge")
@@ -77,6 +101,11 @@ _LATE = SmallWorld(
 
 def _with_overlaps(world):
     return replace(world, faults=1, overlaps=True, guards=())
+
+
+def _one_payment(about, **rest):
+    usual = {"simulated": _paying("lookup"), "people": (decides("approver-1"),)}
+    return SmallWorld(about=about, prologue=(calls("ann"),), **usual | rest)
 
 
 def _route(about, *voters, amount=1000, first=(), **rest):
@@ -231,6 +260,43 @@ WORLDS = {
         amount=4000,
         faults=0,
         guards=("edit-keeps-stages",),
+    ),
+    "skew": _one_payment(
+        "Time passes until a fast clock, and no other, says that a payment can no longer land",
+        simulated=_with_skew,
+        jumps=(LANDS_WITHIN - SKEW,),
+        faults=2,
+        guards=("skew-margin",),
+    ),
+    "lagging-index": _one_payment(
+        "The index that the reconciler reads misses a write, and catches up at any moment",
+        jumps=(A_MINUTE,),
+        faults=2,
+        index_lags=True,
+        guards=("index-catches-up",),
+    ),
+    "late-commit": _one_payment(
+        "A commit arrives at any moment after its sender timed out or died, beside a cancel",
+        people=(decides("approver-1"), people.cancels()),
+        jumps=(A_MINUTE,),
+        faults=1,
+        late_commits=True,
+        guards=("late-conditions",),
+    ),
+    "redeploy": _one_payment(
+        "One release asks for a second approver and another denies, while a payment waits",
+        simulated=partial(_Redeployed, "more approvers", "a rule that denies"),
+        people=(decides("approver-1"), decides("approver-2"), *map(people.deploys, (1, 2))),
+        faults=1,
+        guards=("todays-definitions",),
+    ),
+    "delegation": SmallWorld(
+        about="A child run waits to pay, and its parent is cancelled at any moment",
+        simulated=partial(delegation.Firm, delegation.DESKS["lookup"]),
+        prologue=(asks("ann", delegation.ask("payer", [(people.ORDER, 1000)])),),
+        people=(decides("approver-1"), people.cancels()),
+        faults=1,
+        guards=("children-end-first", "actions-below"),
     ),
 }
 # For each guard, the world in which a promise must break without it.

@@ -45,7 +45,11 @@ DESKS = {name: _desk(payer) for name, payer in AGENTS.items()}
 class TreeOracle(Oracle):
     def __init__(self, world):
         super().__init__(world)
-        self._runs = {}
+        self._runs, self._actions_heard = {}, {}
+
+    def model_heard(self, call_id, heard):
+        super().model_heard(call_id, heard)
+        self._actions_heard[call_id] = heard.get("actions", ())
 
     def written(self, before, after):
         super().written(before, after)
@@ -69,8 +73,8 @@ class TreeOracle(Oracle):
         """A parent's model hears the real outcome of each write below it."""
         super()._check_what_was_told()
         paid = [(p.key, self._runs[self.claim_of(p).run_id]) for p in self._world.bank.payments]
-        for call_id, heard in self._world.heard.items():
-            actions = [each for each in heard.get("actions", ()) if each["tool"] == "pay"]
+        for call_id, heard in self._actions_heard.items():
+            actions = [each for each in heard if each["tool"] == "pay"]
             below = {key for key, run in paid if call_id in self._delegations_above(run)}
             made = {each["key"] for each in actions if each["outcome"] == "created"}
             possible = sum(each["outcome"] not in (*DID_NOT_HAPPEN, "replayed") for each in actions)

@@ -62,6 +62,9 @@ class Oracle:
         self._reached[f"told: {outcome}"] += 1
         self._told.append((call_id, outcome, result))
 
+    def model_heard(self, call_id, heard):
+        self.told(call_id, heard["outcome"], heard.get("result"))
+
     def answered(self, run, answer):
         if "Nothing was changed" in answer:
             self._nothing_changed.add(run.id)

@@ -233,4 +233,4 @@ class World:
 
     def _model_heard(self, call_id, heard):
         self.heard[call_id] = heard
-        self.oracle.told(call_id, heard["outcome"], heard.get("result"))
+        self.oracle.model_heard(call_id, heard)
