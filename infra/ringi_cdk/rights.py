@@ -9,6 +9,7 @@ from ringi.definitions.tools.tool import AnyTool
 from ringi.gate.ledger.keys import effect_scope
 from ringi.gate.published.records import POLICY_KIND
 from ringi.gate.published.toolbox import PUBLISH
+from ringi.loop.requests.later_effects import may_repeat
 from ringi.operations.erasure.sweeps import SWEEP_KIND
 from ringi.operations.slack.sent_messages import SENT_KIND
 from ringi.operations.usage.records import USAGE_KIND
@@ -165,6 +166,10 @@ RECONCILER: Rights = [
 
 def has_undos(agents: Collection[Agent]) -> bool:
     return any(tool.undo for tool in all_tools(agents))
+
+
+def has_repeatable_toolbox_calls(agents: Collection[Agent]) -> bool:
+    return any(may_repeat(tool) for each in agents if not each.has_model for tool in each.tools)
 
 
 def of_model_step(agents: Collection[Agent]) -> Rights:

@@ -92,8 +92,9 @@ class Runtime(Construct):
         self.converse = self.ending_function(
             "converse", MODEL_READ_SECONDS + 20, rights.of_model_step(declared)
         )
-        if rights.has_undos(declared):
-            # To find the effect that a model's call reverses, if its entity is personal.
+        if rights.has_undos(declared) or rights.has_repeatable_toolbox_calls(declared):
+            # To find a personal entity's effects: the one that a model's call reverses, or those
+            # that came before a toolbox's call ended.
             storage.grant_secret(self.converse.role)
         for statement in model_statements(stack, settings, self.agents.values()):
             self.converse.role.add_to_policy(statement)

@@ -83,6 +83,11 @@ class AgentRun(Run, SessionState, ModelState):
     has_model: bool = True
     # For a run of one call that a person or a service started to undo an effect: that effect's key.
     undoes: str | None = None
+    # For a toolbox's call that could be repeated: the idempotency keys of other runs' claims on
+    # its entities, as the run ended. None if it was cut short, or its own outcome was not known.
+    claims_by_its_end: tuple[str, ...] | None = Field(
+        default=None, exclude_if=lambda keys: keys is None
+    )
     # The caller's own name for the request, which Ringi only hands back.
     caller_reference: str | None = None
     # For a child: the step and the call of its parent that asked for it.

@@ -25,6 +25,8 @@ class Place:
     rival: Entry | None
     # The entity's spellings with this one added, for the claim to store.
     spellings: Spellings
+    # Under any spelling, and failed ones too.
+    entries_read: tuple[Entry, ...]
 
 
 def find_place(
@@ -80,6 +82,7 @@ def find_place(
         history=histories[key_of(form.entity)],
         rival=None if form.entity in held else next(iter(held.values()), None),
         spellings=spellings.but(entities=kept | {form.entity: forms[0].cased}),
+        entries_read=tuple(e for each in histories.values() for e in each.entries.values()),
     )
 
 

@@ -28,7 +28,7 @@ from ringi.loop.conversation.messages import Prompt, ProposedCall, Reply, messag
 from ringi.loop.conversation.secrets import masked
 from ringi.loop.conversation.turns import Step, Turn
 from ringi.loop.requests import start
-from ringi.loop.requests.intents import answered_by, as_a_retry, intent_of, intent_of_key
+from ringi.loop.requests.intents import as_a_retry, intent_of, intent_of_key
 from ringi.loop.session import session_of
 from ringi.loop.steps.tool_uses import described
 from ringi.loop.toolbox_calls.reads import read_at_once
@@ -201,7 +201,7 @@ def _store(
     messages = [message(run, 0, prompt), message(run, 1, reply)]
     changes = [*start.admit(deployment, run, found), *messages, *proposed]
     if intent and not call.refusal:
-        changes.append(answered_by(deployment, intent, run, tool, call))
+        changes.append(intent.but(run_id=run.id, heard=False))
     changes += copies_in(call.ref, run.caller, undo.undoing) if undo else []
     undoes = {"undoes": run.undoes} if run.undoes else {}
     changes.append(run.event("run.requested", run.created_at, run.caller, "run", **undoes))
