@@ -10,6 +10,8 @@ import pytest
 from pydantic import Field
 
 from ringi import Agent, AmountCap, Checked, Deny, Effect, Policy, Rule, anyone, mcp_tool, tool
+from ringi.gate.ledger.entry import entry_key
+from ringi.gate.ledger.keys import EffectKey
 from ringi.gate.ledger.known_operations import KnownOperations
 from ringi.testing import call
 from ringi_cli.commands.projects import pin
@@ -189,6 +191,24 @@ def test_a_repeatable_write_is_not_done_again_by_a_run_that_spans_the_upgrade(up
     ended = [(each.outcome, each.error) for each in desk.approve(run).calls]
     assert ended == [("created", None), ("denied", "definition_changed"), ("replayed", None)]
     assert served.received == [{"table": "logs"}]
+
+
+def test_an_older_write_without_its_defaults_does_not_hide_a_repeat_of_the_latest(upgraded, served):
+    effect = Effect(operation="purge", entity="table", repeatable=True)
+    desk, ask = upgraded(effect=effect, check=lambda *_: Checked(version=len(served.received)))
+    with as_release_0_1_0():
+        ask()
+    run = desk.approve(desk.ask("Go.", [purging()[0], *purging()]))
+    assert [each.outcome for each in run.calls] == ["created", "replayed"]
+
+
+def test_a_write_stored_without_its_defaults_is_known_after_its_erasure(upgraded, served):
+    desk, ask = upgraded(effect=Effect(operation="purge", entity="table"))
+    with as_release_0_1_0():
+        ask()
+    entry = desk._store.get(entry_key(EffectKey.parse("tenant-a:logs:purge-v1")))
+    desk._store.commit([entry.emptied()])
+    assert ([ask(), ask(rows=5)], len(served.received)) == (["replayed", "conflict"], 1)
 
 
 @pytest.mark.parametrize(

@@ -1,32 +1,34 @@
-"""Recognise a write that the ledger stored before a deployment added or removed an argument.
+"""Recognise a write that the ledger stored with its arguments in another form.
 
-The same call then has another digest. Taken for a new one, it would do a repeatable effect twice.
+A deployment may have added or removed an argument since, and release 0.1.0 did not fill in an MCP
+schema's defaults. The same call then has another digest. Taken for a new one, it would do a
+repeatable effect twice.
 """
 
 from contextlib import suppress
 
 from ringi.core.errors import ToolError
-from ringi.definitions.tools.arguments import Arguments, validate
+from ringi.definitions.tools.arguments import Arguments, plain, validate
 from ringi.definitions.tools.json_arguments import JsonInput
 from ringi.definitions.tools.tool import AnyTool
-from ringi.gate.ledger.rules import EntityHistory
+from ringi.gate.ledger.entities import hashed
+from ringi.gate.ledger.mcp_defaults import shorter_forms
+from ringi.gate.ledger.places import Place
 from ringi.wire.values import JsonObject
 
 
-def digest_under_earlier_input(
-    history: EntityHistory, tool: AnyTool, args: Arguments
-) -> str | None:
-    """The digest of the latest effect whose arguments, as today's tool reads them, are these."""
-    for entry in reversed(history.held):
-        if entry.arguments == args.own:
-            return None
-        if (
-            entry.tool == tool.name
-            and entry.arguments
-            and _today(tool, entry.arguments) == args.own
-        ):
-            return entry.arguments_digest
-    return None
+def digests_of(args: Arguments, tool: AnyTool, place: Place) -> set[str]:
+    """Every digest under which an entry of `place` may hold these arguments."""
+    secret = place.form.secret
+    own = hashed(args.own, secret)
+    # These need no stored arguments, so they also match an entry that has been erased.
+    digests = {own, *(hashed(plain(form.root), secret) for form in shorter_forms(args))}
+    for entry in place.history.held:
+        if entry.arguments_digest in digests or entry.tool != tool.name or entry.is_erased:
+            continue
+        if hashed(_today(tool, entry.arguments), secret) == own:
+            digests.add(entry.arguments_digest)
+    return digests
 
 
 def _today(tool: AnyTool, stored: JsonObject) -> JsonObject | None:

@@ -1,17 +1,16 @@
 """Recognise an MCP write that the ledger stored before its schema's defaults were filled in.
 
-Release 0.1.0 stored the arguments as the model wrote them. The same call, with its defaults, has
-another digest and may have another entity. Taken for a new effect, it would be done twice.
+Release 0.1.0 stored the arguments as the model wrote them. The same call, with its defaults, may
+have another entity. Taken for a new effect, it would be done twice. For its digest, see
+`changed_inputs.py`.
 """
 
-from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 
 from ringi.core.errors import ToolError
 from ringi.core.storage.store import Store
-from ringi.core.values import digest
-from ringi.definitions.tools.arguments import Arguments, plain, validate
+from ringi.definitions.tools.arguments import Arguments, validate
 from ringi.definitions.tools.json_arguments import JsonInput
 from ringi.definitions.tools.tool import MAX_ENTITY_LENGTH, AnyTool, Effect
 from ringi.gate.ledger.entry import Entry, entry_key, head_of
@@ -19,16 +18,9 @@ from ringi.gate.ledger.keys import EffectKey
 from ringi.wire.callers import Caller
 
 
-def earlier_digest(entries: Iterable[Entry], args: Arguments) -> str | None:
-    """The digest under which one of `entries` holds these arguments without their defaults."""
-    earlier = {digest(plain(form.root)) for form in _forms(args)}
-    stored = (entry.arguments_digest for entry in entries if entry.arguments_digest in earlier)
-    return next(stored, None)
-
-
 def earlier_entities(effect: Effect, args: Arguments) -> list[str]:
     """The other entities that these arguments have when their defaults are left out."""
-    entities = dict.fromkeys(_entity_of(effect, form) for form in _forms(args))
+    entities = dict.fromkeys(_entity_of(effect, form) for form in shorter_forms(args))
     return [entity for entity in entities if entity and entity != args.entity]
 
 
@@ -56,7 +48,8 @@ def under_earlier_entity(
     return args
 
 
-def _forms(args: Arguments) -> list[JsonInput]:
+def shorter_forms(args: Arguments) -> list[JsonInput]:
+    """The ways to write an outside tool's arguments that leave out some of their defaults."""
     if not isinstance(args.model, JsonInput):
         return []
     # Not validated, because that would fill the defaults in again.

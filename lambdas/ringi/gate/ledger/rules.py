@@ -50,13 +50,16 @@ class EntityHistory:
             return returned_version(checked, after=done.effect.version)
         return checked
 
-    def holder(self, effect: Effect, version: str, arguments_digest: str, run: Run) -> Entry | None:
-        """The earlier entry, if any, that makes this call replay, conflict or wait."""
+    def holder(self, effect: Effect, version: str, digests: set[str], run: Run) -> Entry | None:
+        """The earlier entry, if any, that makes this call replay, conflict or wait.
+
+        `digests` are those of the call's arguments, in each form that they may be stored in.
+        """
         latest, done = self.entries.get(self.head.latest or ""), self.last_done
         # An unsettled effect may itself have changed the version, so it blocks every version.
         if latest and not latest.settled:
             return latest
-        stands = done and not done.is_undone and done.arguments_digest == arguments_digest
+        stands = done and not done.is_undone and done.arguments_digest in digests
         if done and stands and _happened_during(done, run):
             return done
         entry = self.entries.get(version)

@@ -12,12 +12,12 @@ from ringi.gate.ledger.entry import Entry
 from ringi.wire.callers import Caller
 
 
-def of_key(holder: Entry, caller: Caller, effect: Effect, arguments_digest: str) -> Result | None:
+def of_key(holder: Entry, caller: Caller, effect: Effect, digests: set[str]) -> Result | None:
     """The conflict with the entry under the same key, or None if the call may replay its result."""
     # Compare callers first, so that nobody can learn another user's arguments by guessing.
     if not (effect.shared_result or same_person(holder.caller, caller)):
         return _conflict(holder, "by another user").but(key=str(holder.effect))
-    if holder.arguments_digest != arguments_digest:
+    if holder.arguments_digest not in digests:
         return _conflict(holder, "with other arguments").but(key=str(holder.effect))
     return None
 

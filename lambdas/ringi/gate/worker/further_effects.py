@@ -30,14 +30,14 @@ def with_latest_key(replay: Result, history: EntityHistory) -> Result:
 
 
 def obstacle(
-    history: EntityHistory, follows: str | None, arguments_digest: str, caller: Caller
+    history: EntityHistory, follows: str | None, digests: set[str], caller: Caller
 ) -> Entry | Result | None:
     """The earlier effect or the refusal that answers the call, or None if it may ask for more."""
     series, named = Series.of(history), named_effect(history, follows) if follows else None
     # A call that names an effect knows of that one, so only a later one can be its own first try.
     after = int(named.effect.version) if named else 0
     unknown = [entry for entry in series.standing if int(entry.effect.version) > after]
-    if same := [entry for entry in unknown if entry.arguments_digest == arguments_digest]:
+    if same := [entry for entry in unknown if entry.arguments_digest in digests]:
         return max(reversed(same), key=lambda entry: same_person(entry.caller, caller))
     if unsettled := [e for e in history.held if not e.settled or e.is_being_undone]:
         return unsettled[-1]

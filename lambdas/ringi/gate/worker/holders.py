@@ -15,12 +15,12 @@ from ringi.definitions.tools.tool import AnyTool, Checked, Effect
 from ringi.gate.calls.earlier_steps import open_version
 from ringi.gate.calls.reports import Findings, Repetition
 from ringi.gate.calls.results import STALE, Result, Watch, denied, watched
-from ringi.gate.ledger.changed_inputs import digest_under_earlier_input
-from ringi.gate.ledger.entities import hashed, looks_personal
+from ringi.gate.ledger.changed_inputs import digests_of
+from ringi.gate.ledger.entities import looks_personal
 from ringi.gate.ledger.entry import Entry
 from ringi.gate.ledger.keys import EffectKey
 from ringi.gate.ledger.known_operations import KnownOperations
-from ringi.gate.ledger.mcp_defaults import earlier_digest, under_earlier_entity
+from ringi.gate.ledger.mcp_defaults import under_earlier_entity
 from ringi.gate.ledger.places import Place, find_place
 from ringi.gate.ledger.secret import read_secret
 from ringi.gate.ledger.series import Series, was_undone_directly
@@ -92,11 +92,9 @@ def consult(
             return Ending(watch=watch) if watch else Ending(result=_NO_SECRET)
     place, present = _read_place(deployment, snapshot, write, secret, pinned)
     key = place.key.but(version=pinned or present or "")
-    earlier = earlier_digest(place.history.entries.values(), args)
-    earlier = earlier or digest_under_earlier_input(place.history, write.tool, args)
-    arguments_digest = earlier or hashed(args.own, place.form.secret)
+    digests = digests_of(args, write.tool, place)
     if call.undoing and call.undoing.original:
-        return _consult_for_undo(deployment, snapshot, write, place, call.undoing, arguments_digest)
+        return _consult_for_undo(deployment, snapshot, write, place, call.undoing, digests)
     if call.undoing and reversals.earlier_undo(deployment.store, call.undoing):
         return Ending(result=reversals.ALREADY_UNDONE)
     history = place.history
@@ -107,9 +105,9 @@ def consult(
     elif args.follows and not further_effects.named_effect(history, args.follows):
         holder = further_effects.NO_SUCH_EFFECT
     elif is_further:
-        holder = further_effects.obstacle(history, args.follows, arguments_digest, call.caller)
+        holder = further_effects.obstacle(history, args.follows, digests, call.caller)
     else:
-        holder = history.holder(effect, key.version, arguments_digest, snapshot.run)
+        holder = history.holder(effect, key.version, digests, snapshot.run)
     if isinstance(holder, Result):
         return Ending(result=holder)
     if holder:
@@ -120,7 +118,7 @@ def consult(
         conflict = (
             conflicts.of_spelling(holder, call.caller, write.tool)
             if place.rival
-            else conflicts.of_key(holder, call.caller, effect, arguments_digest)
+            else conflicts.of_key(holder, call.caller, effect, digests)
         )
         if not holder.settled:
             return Held(holder, conflict)
@@ -162,7 +160,7 @@ def _consult_for_undo(
     write: Write,
     own: Place,
     undoing: Undoing,
-    arguments_digest: str,
+    digests: set[str],
 ) -> Ending | Held | Free:
     place, key = reversals.place_of_undo(deployment.store, own, undoing), undoing.key
     earlier = place.history.entries.get(key.version)
@@ -172,7 +170,7 @@ def _consult_for_undo(
         shown = reversals.as_shown_to(snapshot.call.caller, earlier, write.effect)
         return Ending(result=watched(Watch(effect=key, claim=earlier.claim, own=False), shown))
     margin = deployment.options.lease_margin_seconds
-    if rival := reversals.rival_of_undo(own, place, undoing, arguments_digest, margin):
+    if rival := reversals.rival_of_undo(own, place, undoing, digests, margin):
         conflict = reversals.conflict_with(rival)
         return Ending(result=conflict) if rival.settled else Held(rival, conflict)
     if isinstance(write.checked, Failure):

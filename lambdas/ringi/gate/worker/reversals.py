@@ -38,12 +38,12 @@ def earlier_undo(store: Store, undoing: Undoing) -> Entry | None:
 
 
 def rival_of_undo(
-    own: Place, place: Place, undoing: Undoing, arguments_digest: str, margin: float
+    own: Place, place: Place, undoing: Undoing, digests: set[str], margin: float
 ) -> Entry | None:
     """Another call of the reversing tool that is unsettled, or has already done the undo's work."""
     for entry in (*own.history.held, *place.history.held, *filter(None, [own.rival])):
         is_since = not (entry.effect.undone_key or _came_first(entry, undoing, margin))
-        if not entry.settled or (is_since and entry.arguments_digest == arguments_digest):
+        if not entry.settled or (is_since and entry.arguments_digest in digests):
             return entry
     return None
 
