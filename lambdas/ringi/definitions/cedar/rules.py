@@ -13,7 +13,9 @@ from ringi.definitions.cedar.statements import Problem, Statement
 from ringi.definitions.cedar.vocabulary import (
     ACTION,
     AGENT,
+    GROUP,
     TOOLBOX,
+    USER,
     Entity,
     Vocabulary,
     request_shape,
@@ -28,6 +30,12 @@ RULE_NAME = r"\w[\w .-]{0,63}"
 MAX_REASON_LENGTH = 500
 _ANNOTATIONS = ("id", "review", "approvers", "reason", "reason_ja")
 _FACTS = ("context", "facts")
+_TYPES = {"principal": (USER,), "action": (ACTION,), "resource": (AGENT, TOOLBOX)}
+_EXAMPLES = {
+    "principal": f'principal in {GROUP}::"…", or principal == {USER}::"…"',
+    "action": f'action == {ACTION}::"…"',
+    "resource": f'resource == {AGENT}::"…", or resource == {TOOLBOX}::"…"',
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,6 +131,7 @@ class CedarRule:
             *self._faults_of_names(vocabulary),
             *self._faults_of_trails(vocabulary),
             *self._faults_of_choices(vocabulary),
+            *self._faults_of_types(),
         )
         if not faults:
             return None
@@ -191,6 +200,26 @@ class CedarRule:
             if choices and all(each and text not in each for each in choices):
                 known = ", ".join(sorted(frozenset[str]().union(*choices)))
                 yield text, f"{'.'.join(trail)} is never {text!r}. It can be: {known}."
+
+    def _faults_of_types(self) -> Iterator[tuple[str, str]]:
+        """Cedar lets a user be compared with a group, or an action with a text. Neither matches."""
+        for operator, one, other in _operands(self.tree["conditions"]):
+            if (variable := one.get("Var")) not in _TYPES:
+                continue
+            types = _TYPES[variable] + (GROUP,) * (variable == "principal" and operator == "in")
+            for value in (e["Value"] for e in other.get("Set", [other]) if "Value" in e):
+                if not any(entity.type in types for entity in _entities(value)):
+                    yield operator, f"This is never the {variable}. Write {_EXAMPLES[variable]}."
+
+
+def _operands(tree: Json) -> Iterator[tuple[str, JsonObject, JsonObject]]:
+    """Each `==`, `!=` and `in` with its two sides. The first two come both ways round."""
+    for node, operator in itertools.product(_objects(tree), ("==", "!=", "in")):
+        match node.get(operator):
+            case {"left": left, "right": right}:
+                yield operator, left, right
+                if operator != "in":
+                    yield operator, right, left
 
 
 def _comparisons(tree: Json) -> Iterator[tuple[Trail, str]]:
