@@ -10,7 +10,12 @@ _DIGITS = r"(?:[1-9]\d{0,2}(?:,\d{3}){1,9}|[1-9]\d{0,39}|0)(?:\.\d{1,20})?"
 _AMOUNT = rf"-?{_DIGITS}(?:[千万億]{{1,2}}(?:{_DIGITS})?){{0,3}}"
 _CURRENCY = "(?i:yen|jpy|usd|eur)"
 # These make another number of the one before them.
-_SCALES = r" ?(?:[%十百千万億兆割]|(?i:percent|hundred|thousand|million|billion|k)\b)"
+_SCALES = (
+    r" ?(?:[%十百千万億兆割銭]|パーセント|セント|ダース|M\b"
+    r"|(?i:per ?cent|cents?|pence|dozen|hundred|thousand|grand|mil|million|billion|bn|k)\b)"
+)
+# So do these of the one after them: a sign, as Japanese accounts write it too, or a bare point.
+_SIGN_OR_POINT = r"(?:(?:[\u2212▲△]|マイナス|\b(?i:minus) )[$¥€£]?|(?<!\w)-[$¥€£]|(?<!\.)\.)\Z"
 # The 50 of 3百50, and the 200 of 1 200, are parts of another number.
 _EARLIER_PART = r"(?:[\d一二三四五六七八九十百千][十百千万億兆] ?|(?<![\w.,/-])\d{1,3} (?=\d{3}\b))"
 _LATER_PART = r"(?<![\w.,])\d{1,3} \d{3}\b"
@@ -42,6 +47,8 @@ def looks_like_an_amount(text: str) -> bool:
 
 def _is_whole(text: str, found: re.Match[str]) -> bool:
     start = found.start()
+    if re.search(_SIGN_OR_POINT, text[max(0, start - 8) : start]):
+        return False
     earlier = re.compile(_EARLIER_PART).finditer(text, max(0, start - 4), start + 4)
     if any(each.end() == start for each in earlier) or re.compile(_LATER_PART).match(text, start):
         return False

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date, datetime, time, timedelta
+from datetime import date, datetime, time, timedelta, tzinfo
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = (
@@ -15,18 +15,34 @@ _DAY, _YEAR = r"(?P<day>\d\d?)(?:st|nd|rd|th)?", r"(?P<year>(?:19|20)\d\d)"
 # 5/6 and 05/06/2026 are left out, because the two halves of the world read them differently.
 _DATES = (
     rf"(?<![\w/-]){_YEAR}(?P<mark>[-/.])(?P<month>\d\d?)(?P=mark)(?P<day>\d\d?)(?:T|(?![\w/]))",
-    rf"(?<!\d)(?:{_YEAR}年 ?)?(?P<month>\d\d?)月 ?(?P<day>\d\d?)日",
-    rf"\b{_MONTH} {_DAY}\b(?![:.,]\d)(?:,? {_YEAR}\b)?",
-    rf"(?<![\w:.,-]){_DAY} (?:of )?{_MONTH}(?:,? {_YEAR}\b)?",
+    rf"(?<!\d)(?:{_YEAR}年の? ?)?(?P<month>\d\d?)月 ?(?P<day>\d\d?)日",
+    rf"\b{_MONTH} {_DAY}\b(?![:.,]\d)(?:(?:,| of)? {_YEAR}\b)?",
+    rf"(?<![\w:.,-]){_DAY} (?:of )?{_MONTH}(?:(?:,| of)? {_YEAR}\b)?",
 )
 _TIMES = (
-    r"(?<![\d:+])(?P<hour>\d\d?):(?P<minute>\d\d)(?::00)?(?![\d:])(?: ?(?P<half>[ap])\.?m\b)?",
+    r"(?<![\d:+])(?P<hour>\d\d?):(?P<minute>\d\d)(?::00)?(?![\d:])(?: ?(?P<half>[ap])\.?m\b)?"
+    r"(?P<offset>(?:(?<=:\d\d:00)-|\+)\d\d:\d\d(?![\d:]))?",
     r"(?<![\w:.])(?P<hour>\d\d?)(?P<minute>) ?(?P<half>[ap])\.?m\b",
     r"(?:午(?P<half>[前後]))?(?<!\d)(?P<hour>\d\d?)時(?!間)(?:(?P<minute>\d\d?|半)分?)?",
 )
-_LENGTH = r"(?<![\w.])(\d{1,3}|an|one|two|three)[ -]?(hours?\b|時間(?!半)|minutes?\b|分間?)"
+# What stands just before or after a date or a time, and changes which one it is.
+_REACH = 24
+_YEARS_AHEAD = {"今": 0, "本": 0, "this": 0, "来": 1, "next": 1, "去": -1, "昨": -1, "last": -1}
+_YEAR_BEFORE = r"(?:令和(?P<reiwa>\d\d?)|(?<![再一])(?P<word>[今本来去昨])|)年の? ?\Z"
+_YEAR_AFTER = r",? (?:of )?(?P<word>this|next|last) year\b"
+_BEFORE_REIWA = 2018
+_AFTERNOON = (r"(?:午後|(?<![\w.])(?<!\d )pm)の? ?\Z", r" (?:in the|this) afternoon\b")
+_EVENING = (r"(?:夜|晩|夕方)の? ?\Z", r" (?:tonight|at night|(?:in the|this) evening)\b")
+_AFTER_AN_AFTERNOON = r"(?:午後|夜|晩|夕方)の? ?\d\d?[時:][\d分半]* ?(?:から|[-~〜]) ?\Z"
+_UNTIL_AN_AFTERNOON = r" ?(?:[-~–]|to|until) ?(\d\d?)(?::\d\d)? ?p\.?m\b"
+_ZONE = r"Z\b| ?\(?(UTC|GMT|JST|[ECMP][SD]?T|CES?T|BST|IST|KST|SGT)\b([-+]\d\d?\b)?"
+_ZONE_HOURS = {"UTC": 0, "GMT": 0, "JST": 9}
+_LENGTH = (
+    r"(?<![\w.])(\d{1,3}|an|one|two|three)[ -]?(hours?\b|時間(?!半)|minutes?\b|分間?)"
+    r"(?:(?<![分e])(?<!es)(?: and)? ?(\d\d?) ?(?:minutes?\b|分))?"
+)
 _COUNTS = {"an": 1, "one": 1, "two": 2, "three": 3}
-_RELATIVE = {r"\btoday\b|今日|本日": 0, r"(?<!after )\btomorrow\b|明日": 1}
+_RELATIVE = {r"\btoday\b|今日(?!子)|本日": 0, r"(?<!after )\btomorrow\b|明日(?![香美菜奈])": 1}
 # What a date or a period can have around its numbers.
 _FILLERS = (
     r"\b(?:(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?|at|on|from|to|until"
@@ -48,17 +64,19 @@ class Moment:
 class Stated:
     days: frozenset[date]
     times: frozenset[time]
+    # It names a time of day, even if that is not clear enough to be among `times`.
+    has_a_clock: bool
     # The text without them, so that the 13 of "June 13" is not taken for an amount or an id.
     rest: str
 
     def holds(self, moment: Moment) -> bool:
         if moment.day and moment.day not in self.days:
             return False
-        spans_the_day = moment.day is not None and not self.times and moment.at in _WHOLE_DAY
+        spans_the_day = moment.day is not None and not self.has_a_clock and moment.at in _WHOLE_DAY
         return moment.at is None or moment.at in self.times or spans_the_day
 
 
-def stated_in(text: str, today: date | None) -> Stated:
+def stated_in(text: str, today: date | None, zone: tzinfo) -> Stated:
     """`text` is normalised. A date with no year takes one that the text names, or else the next."""
     dates, rest = _cut(_DATES, text)
     clocks, rest = _cut(_TIMES, rest)
@@ -68,12 +86,12 @@ def stated_in(text: str, today: date | None) -> Stated:
     if today:
         named = (ahead for words, ahead in _RELATIVE.items() if re.search(words, text, _FLAGS))
         days |= {today + timedelta(ahead) for ahead in named}
-    times = set(filter(None, map(_time, clocks)))
+    times = set(filter(None, (_time(each) for each in clocks if _is_local(each, zone))))
     # "At 12:00 for one hour" states its end as well as its start.
     lengths = {_length(*each) for each in re.findall(_LENGTH, rest, _FLAGS)}
     lengths = lengths if len(lengths) <= _FEW else set()
     ends = {(datetime.combine(date.min, at) + long).time() for at in times for long in lengths}
-    return Stated(frozenset(days), frozenset(times | ends), rest)
+    return Stated(frozenset(days), frozenset(times | ends), bool(clocks), rest)
 
 
 def as_moment(text: str) -> datetime | date | time | None:
@@ -105,8 +123,12 @@ def _cut(patterns: tuple[str, ...], text: str) -> tuple[list[re.Match[str]], str
 def _days(found: re.Match[str], years: set[int], today: date | None) -> Iterator[date]:
     month, day = found["month"].lower(), int(found["day"])
     number = int(month) if month.isdigit() else _MONTHS.index(month[:3]) + 1
+    before, after = _around(found)
+    named = re.search(_YEAR_BEFORE, before, _FLAGS) or re.match(_YEAR_AFTER, after, _FLAGS)
     if found["year"]:
         years = {int(found["year"])}
+    elif named:
+        years = _named_year(named, today)
     elif today and not years:
         years = {today.year + ((number, day) < (today.month, today.day))}
     for year in years:
@@ -114,14 +136,58 @@ def _days(found: re.Match[str], years: set[int], today: date | None) -> Iterator
             yield date(year, number, day)
 
 
+def _around(found: re.Match[str]) -> tuple[str, str]:
+    text, start, end = found.string, found.start(), found.end()
+    return text[max(0, start - _REACH) : start], text[end : end + _REACH]
+
+
+def _named_year(named: re.Match[str], today: date | None) -> set[int]:
+    """Empty if it is not clear, as in `28年`."""
+    if reiwa := named.groupdict().get("reiwa"):
+        return {_BEFORE_REIWA + int(reiwa)}
+    return {today.year + _YEARS_AHEAD[named["word"].lower()]} if today and named["word"] else set()
+
+
+def _is_local(found: re.Match[str], zone: tzinfo) -> bool:
+    """Whether the time names no zone, or the deployment's own."""
+    if offset := found.groupdict().get("offset"):
+        with suppress(ValueError):
+            return time.fromisoformat(f"00:00{offset}").utcoffset() == zone.utcoffset(None)
+        return False
+    if not (named := re.match(_ZONE, _around(found)[1], re.ASCII)):
+        return True
+    hours = _ZONE_HOURS.get(named[1] or "UTC")
+    return hours is not None and timedelta(hours=hours + int(named[2] or 0)) == zone.utcoffset(None)
+
+
 def _time(found: re.Match[str]) -> time | None:
     hour, half = int(found["hour"]), (found["half"] or "").lower()
     minute = 30 if found["minute"] == "半" else int(found["minute"] or 0)
-    if half:
-        hour = hour % 12 + (12 if half in ("p", "後") else 0)
+    before, after = _around(found)
+
+    def is_in(part_of_day: tuple[str, str]) -> bool:
+        leading, trailing = part_of_day
+        return bool(re.search(leading, before, _FLAGS) or re.match(trailing, after, _FLAGS))
+
+    # 3時10分前 is ten to three, or else a little before ten past.
+    if found[0].endswith("分") and re.match("前(?!後)", after):
+        return None
+    if half or is_in(_AFTERNOON):
+        hour = hour % 12 + (0 if half in ("a", "前") else 12)
+    elif is_in(_EVENING) and 0 < hour <= 12:
+        # 夜1時 and 夜12時 are after midnight, and so perhaps on the next day.
+        if not 4 < hour < 12:
+            return None
+        hour += 12
+    elif 0 < hour < 12:
+        # The other end of a period may lend it its half of the day, as in 3:00-5:00pm.
+        until = re.match(_UNTIL_AN_AFTERNOON, after, _FLAGS)
+        if re.search(_AFTER_AN_AFTERNOON, before) or (until and hour <= int(until[1]) < 12):
+            return None
     return time(hour, minute) if hour < 24 and minute < 60 else None
 
 
-def _length(count: str, unit: str) -> timedelta:
+def _length(count: str, unit: str, further_minutes: str) -> timedelta:
     number = _COUNTS.get(count.lower()) or int(count)
-    return timedelta(minutes=number if unit[0] in "mM分" else number * 60)
+    minutes = number if unit[0] in "mM分" else number * 60
+    return timedelta(minutes=minutes + int(further_minutes or 0))

@@ -107,7 +107,7 @@ class Passage:
 
     @cached_property
     def _dated(self) -> Stated:
-        return stated_in(self._text, self.today)
+        return stated_in(self._text, self.today, self.zone)
 
     @cached_property
     def _amounts(self) -> set[Decimal]:

@@ -119,7 +119,7 @@ class Datum:
     def _undated(self) -> str:
         # A link still works, and a number still reads the same, with a zero-width space in it.
         visible = "".join(each for each in self.text if unicodedata.category(each) != "Cf")
-        return stated_in(visible, None).rest
+        return stated_in(visible, None, self.zone).rest
 
 
 def leaves(value: Json, *, with_names: bool = False) -> Iterator[str]:
