@@ -14,7 +14,14 @@ from pydantic_core import to_jsonable_python
 from ringi.core.errors import DefinitionError, ToolError
 from ringi.core.settings import Options
 from ringi.core.validation import describe
-from ringi.definitions.agents import Agent, cedar_set, listed_agents, reachable_tools, vocabulary_of
+from ringi.definitions.agents import (
+    Agent,
+    cedar_set,
+    listed_agents,
+    reachable_tools,
+    vocabulary_of,
+    with_delegates,
+)
 from ringi.definitions.cedar.files import read_policy_file
 from ringi.definitions.procedures import Procedure
 from ringi.gate.policy import OUTSIDE_CALLER, Circumstances, Denial, evaluate, ruling_of
@@ -55,6 +62,8 @@ class Case(_Strict):
 
 class _File(_Strict):
     agent: str
+    # The deployment's other agents and toolboxes, which a tenant's set may name too.
+    others: list[str] = []
     case: list[Case] = Field(min_length=1, max_length=MAX_CASES)
 
 
@@ -91,7 +100,8 @@ def run_file(file: Path, tenants_set: Path | None) -> list[CaseResult]:
     agent, published = import_agent(cases.agent), []
     if tenants_set:
         text = read_policy_file(tenants_set)
-        published.append(cedar_set(text, agent, "published", str(tenants_set)).validated())
+        among = list(with_delegates([agent, *map(import_agent, cases.others)]).values())
+        published.append(cedar_set(text, agent, "published", str(tenants_set), among).validated())
     results = []
     for number, case in enumerate(cases.case, 1):
         result = CaseResult(name=case.name or f"Case {number}")

@@ -82,6 +82,20 @@ def test_a_tenants_set_can_be_tested_on_top(project):
     assert (cases[0]["decision"], cases[0]["rules"]) == ("deny", ["published:line 2"])
 
 
+def test_a_tenants_set_may_name_the_other_agents_and_their_delegates(project):
+    module, cases = project / "payments.py", project / "cases.toml"
+    more = """
+gated = {"tools": [pay], "policy": Policy(approval_required=["pay"])}
+helper = Agent(name="helper", description="Helps.", instructions="Help.", **gated)
+front = Agent(name="front", instructions="Ask.", tools=[], delegates=[helper])
+"""
+    module.write_bytes(module.read_bytes() + more.encode())
+    cases.write_text('others = ["payments:front"]\n' + cases.read_text(encoding="utf-8-sig"))
+    of_helper = 'forbid (principal, action, resource == Ringi::Agent::"helper");'
+    (project / "more.cedar").write_text(PERMIT + forbid("ask_helper") + of_helper)
+    assert "3 of 3" in ringi("test", "cases.toml", "--cedar", "more.cedar").stdout
+
+
 def test_deployed_code_finds_the_file_of_even_an_agent_that_is_not_deployed(project):
     module, code = project / "payments.py", project / "code"
     plain = "b = Agent(name='b', instructions='.', tools=[pay], policy=Policy(unattended=['pay']))"

@@ -94,6 +94,7 @@ def test_a_tool_that_loses_what_a_rule_read_is_denied_until_the_set_is_published
     [approval] = t.box.approvals(again)
     assert approval.preview["gives_up"] == [problem.partition(": ")[2]]
     assert approval.diff == [f" {line}" for line in (PERMIT + rules).splitlines()]
+    assert "Tests that no longer apply" in t.desk.open(SECOND, f"/approvals/{approval.id}").text
     t.box.approve(again, by=SECOND)
     assert (ending(ask(t.box, changed.name)), t.box.policy().problems) == (OK, [])
 
