@@ -8,7 +8,7 @@ POSTGRES := $(if $(filter 0,$(shell id -u)),/var/cache/ringi,$(CURDIR)/.cache)/p
 INITDB ?= $(firstword $(shell command -v initdb) $(wildcard /usr/lib/postgresql/*/bin/initdb) $(POSTGRES)/bin/initdb)
 # A test of a stack spends half of its time waiting, so it takes four workers to fill two cores.
 # tests/conftest.py puts the longest groups of tests first.
-POOL := $(BIN)/pytest -n 4 --dist loadgroup --no-loadscope-reorder --ignore tests/campaign --ignore tests/mcp_servers --ignore tests/mcp_conformance --ignore tests/frameworks
+POOL := $(BIN)/pytest -n 4 --dist loadgroup --no-loadscope-reorder --max-worker-restart 0 --ignore tests/campaign --ignore tests/mcp_servers --ignore tests/mcp_conformance --ignore tests/frameworks
 PYTEST := $(POOL) --ignore tests/backends --ignore tests/install --ignore tests/upgrade
 PYTHON_3_14 ?= .cache/python3.14/bin/python
 MCP_SERVERS := .cache/mcp-servers

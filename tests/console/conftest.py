@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.console.browsing import CHROMIUM, FLAGS, Visitor, sign_in
+from tests.console.browsing import CHROMIUM, Visitor, launched, sign_in
 from tests.harness import deployed
 from tests.slack.loopback import LoopbackSlack
 from tests.tracing.collector import Collector
@@ -47,7 +47,7 @@ def visitor(lab):
 
 
 @pytest.fixture(scope="module")
-def browser():
+def chromium():
     if not CHROMIUM:
         assert not os.environ.get("RINGI_NEEDS_BROWSER"), "There is no Chromium"
         pytest.skip("The console's browser tests need chromium on PATH, or RINGI_CHROMIUM")
@@ -55,7 +55,13 @@ def browser():
 
     expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS)
+        yield playwright.chromium
+
+
+@pytest.fixture
+def browser(chromium):
+    with launched(chromium, killed_after_seconds=180) as made:
+        yield made
 
 
 @pytest.fixture
