@@ -182,6 +182,27 @@ def test_cancelling_while_the_last_step_is_under_way_undoes_that_one_too(sandbox
     assert (run.calls[0].error, outcomes(run)) == ("procedure_failed", ["undone"] * 3)
 
 
+@pytest.mark.parametrize(
+    ("step", "ends"),
+    [
+        ("grant_licence", [("undone", None), ("left", "no_undo"), ("not_done", None)]),
+        ("order_laptop", [("undone", None), ("undone", None), ("left", "no_undo")]),
+    ],
+)
+def test_cancelling_during_a_step_with_no_undo_leaves_only_that_step(sandbox, step, ends):
+    company = Company(without_undo=[step])
+    desk = sandbox(company.agent())
+    run = onboard(desk)
+
+    def cancel(_):
+        cancel_run(desk._deployment, run.caller, run.id)
+
+    company.faults[step] = cancel
+    ended = desk.approve(run)
+    assert (ended.status, ended.calls[0].error) == ("cancelled", "partly_done")
+    assert (company.standing(), left(desk)) == ({(step, "E-7"): 1}, [ends])
+
+
 def test_a_step_that_someone_undid_during_the_halt_is_not_reported_as_done(sandbox):
     _, desk, run = halted(sandbox)
     desk.approve(desk.undo("tenant-a:E-7:create_account-v1"))
