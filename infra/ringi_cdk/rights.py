@@ -13,10 +13,14 @@ from ringi.loop.requests.later_effects import may_repeat
 from ringi.operations.erasure.sweeps import SWEEP_KIND
 from ringi.operations.slack.sent_messages import SENT_KIND
 from ringi.operations.usage.records import USAGE_KIND
-from ringi_cdk.storage import Right
+from ringi_cdk.storage import Kinds, Right
 
 # Each row is a table, the rights on it, and the kind of partition that they are limited to.
-Rights = list[tuple[Table, tuple[Right, ...], str | None]]
+Rights = list[tuple[Table, tuple[Right, ...], Kinds]]
+
+# A role gets the whole table in place of more operations than this. Naming each of 200 would take
+# the template past CloudFormation's 1 MB.
+MOST_NAMED_OPERATIONS = 20
 
 # Ending a run withdraws its approvals and wakes its execution.
 _END_A_RUN: Rights = [
@@ -66,8 +70,6 @@ CONVERSE: Rights = [
     (Table.REPORTS, ("check",), None),
     (Table.EVENTS, ("put", "query", "delete"), None),
 ]
-# For the model step and the gate, which mark an effect that is being undone, or has been.
-MARK_UNDONE: Rights = [(Table.LEDGER, ("read", "put"), None)]
 GATE: Rights = [
     *_END_A_RUN,
     *_RENEW,
@@ -79,7 +81,8 @@ GATE: Rights = [
     (Table.PAUSES, ("read",), POLICY_KIND),
 ]
 # For the gate, if an agent has a procedure. It fences off a step that it gives up on, reserves the
-# steps' amounts, and lists a halted run on the entry that the run waits for.
+# steps' amounts, and lists a halted run on the entry that the run waits for. That entry can be of
+# any operation, since a deployment may have taken its tool out of the procedure.
 RUN_PROCEDURES: Rights = [
     (Table.RUNS, ("check",), "run"),
     (Table.LEDGER, ("read", "put"), None),
@@ -172,13 +175,22 @@ def has_repeatable_toolbox_calls(agents: Collection[Agent]) -> bool:
     return any(may_repeat(tool) for each in agents if not each.has_model for tool in each.tools)
 
 
+def _mark_undone(agents: Collection[Agent]) -> Rights:
+    """To mark an effect that is being undone, or has been. Its operation declares an undo."""
+    kinds = sorted(
+        effect_scope(t.effect.operation) for t in all_tools(agents) if t.effect and t.undo
+    )
+    named = tuple(kinds) if len(kinds) <= MOST_NAMED_OPERATIONS else None
+    return [(Table.LEDGER, ("read",), None), (Table.LEDGER, ("put",), named)] if kinds else []
+
+
 def of_model_step(agents: Collection[Agent]) -> Rights:
-    return [*CONVERSE, *(MARK_UNDONE if has_undos(agents) else [])]
+    return [*CONVERSE, *_mark_undone(agents)]
 
 
 def of_gate(agents: Collection[Agent]) -> Rights:
     steps = RUN_PROCEDURES if any(map(has_procedures, agents)) else []
-    return [*GATE, *(MARK_UNDONE if has_undos(agents) else []), *steps]
+    return [*GATE, *_mark_undone(agents), *steps]
 
 
 def of_tool(tool: AnyTool) -> Rights:

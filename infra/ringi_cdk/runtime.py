@@ -36,7 +36,7 @@ from ringi_cdk.functions import Function, allow_invoking
 from ringi_cdk.machines import state_machine
 from ringi_cdk.registrar import Registrar
 from ringi_cdk.settings import Settings
-from ringi_cdk.storage import Right, Storage
+from ringi_cdk.storage import Kinds, Right, Storage
 from ringi_cdk.tool_stacks import MOST_ROLES, Nesting, RoomCheck, nesting
 
 # An event pattern holds 2,048 characters, and the ARN of a machine takes up to 125.
@@ -199,7 +199,7 @@ class Runtime(Construct):
             },
         )
         function.function.node.add_dependency(self._registrar.verdict)
-        merged: dict[tuple[Table, str | None], set[Right]] = defaultdict(set)
+        merged: dict[tuple[Table, Kinds], set[Right]] = defaultdict(set)
         for table, allowed, kind in on_tables:
             merged[table, kind].update(allowed)
         for (table, kind), every in merged.items():

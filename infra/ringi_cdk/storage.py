@@ -18,6 +18,8 @@ from ringi_cdk.settings import Settings
 
 # "list" reads an index, and "erase" deletes the large bodies in the bucket.
 Right = Literal["read", "query", "scan", "list", "put", "check", "add", "delete", "erase"]
+# The kind of partition that rights are limited to, or several kinds. None is the whole table.
+Kinds = str | tuple[str, ...] | None
 
 _ACTIONS: dict[Right, str] = {
     "read": "dynamodb:BatchGetItem",
@@ -147,19 +149,21 @@ class Storage(Construct):
         )
 
     def grant(
-        self, role: iam.IPrincipal, table: Table, rights: Iterable[Right], kind: str | None = None
+        self, role: iam.IPrincipal, table: Table, rights: Iterable[Right], kind: Kinds = None
     ) -> None:
         """With `kind`, the rights reach only partitions of that kind, in any tenant."""
         rights, arn = list(rights), self.tables[table].table_arn
         self._allow_the_key(role)
-        keys = {"ForAllValues:StringLike": {"dynamodb:LeadingKeys": [f"*#{kind}#*"]}}
+        kinds = kind if isinstance(kind, tuple) else (kind,)
+        keys = {"ForAllValues:StringLike": {"dynamodb:LeadingKeys": [f"*#{k}#*" for k in kinds]}}
         indexes = [f"{arn}/index/{index}" for index in INDEXES.get(table, ())]
         bodies = {action for right in rights for action in _OBJECT_ACTIONS.get(right, ())}
-        objects = self.bucket.arn_for_objects("/".join(filter(None, ["*", table, kind, "*"])))
+        prefixes = ("/".join(filter(None, ["*", table, each, "*"])) for each in kinds)
+        objects = [self.bucket.arn_for_objects(prefix) for prefix in prefixes]
         for actions, resources, conditions in (
             ([_ACTIONS[r] for r in rights if r in _ACTIONS], [arn], keys if kind else None),
             (["dynamodb:Query"] if "list" in rights else [], indexes, None),
-            (sorted(bodies) if table in OVERFLOWING else [], [objects], None),
+            (sorted(bodies) if table in OVERFLOWING else [], objects, None),
             (["s3:ListBucket"] if "erase" in rights else [], [self.bucket.bucket_arn], None),
         ):
             if actions:

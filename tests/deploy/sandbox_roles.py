@@ -54,6 +54,11 @@ REQUESTS = {
 }
 
 
+def _reaches(kind, partition):
+    kinds = kind if isinstance(kind, tuple) else (kind,)
+    return not (kind and partition) or any(f"#{each}#" in partition for each in kinds)
+
+
 @contextmanager
 def watching_roles():
     """Yields the requests that IAM would have refused, and the names of the roles that made any."""
@@ -75,9 +80,7 @@ def watching_roles():
                 role, allowed = acting[-1]
                 seen.add(role)
                 if not any(
-                    table == TABLES[name]
-                    and right in some
-                    and (not (kind and partition) or f"#{kind}#" in partition)
+                    table == TABLES[name] and right in some and _reaches(kind, partition)
                     for table, some, kind in allowed
                 ):
                     refused.add((role, TABLES[name], right, partition))

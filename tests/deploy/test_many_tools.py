@@ -7,19 +7,22 @@ import pytest
 
 from ringi import Agent, DefinitionError, Effect, Policy, tool
 from ringi.core.settings import OPTIONS_VARIABLE, WIRING_VARIABLE
+from ringi.core.storage.records import Table, partition
 from ringi.definitions.agents import MAX_TOOLS, with_delegates
+from ringi.gate.ledger.keys import effect_scope
 from ringi.operations.settings_checks import MAX_OPTIONS_BYTES
 from tests.deploy.templates import ACCOUNT, REGION, Assembly
 from tests.deploy.test_aws_limits import called_functions, size
 
 
-def write(number):
+def write(number, undo=None):
     def function(order_id: str) -> str:
         """Change an order."""
         return "ok"
 
     function.__name__ = f"write_{number}_".ljust(64, "x")
-    return tool(effect=Effect(operation=f"op{number}".ljust(32, "x"), entity="order_id"))(function)
+    operation = f"op{number}".ljust(32, "x")
+    return tool(effect=Effect(operation=operation, entity="order_id", undo=undo))(function)
 
 
 def agent_with(tools, name="many"):
@@ -31,7 +34,8 @@ MODULE = """
 from ringi import Toolbox
 from tests.deploy.test_many_tools import agent_with, write
 
-tools = [write(number) for number in range({count})]
+undo = write(0)
+tools = [undo, *(write(n, undo if n <= 2 else None) for n in range(1, {count}))]
 agent, clerk = agent_with(tools), agent_with(tools[:1], "clerk")
 box = Toolbox("box", tools, agent.policy)
 """
@@ -96,6 +100,29 @@ def test_each_of_200_tools_has_its_own_role_and_each_machine_only_its_own_tools(
         allowed = {each.name for each in functions if rights.on(each.arn)}
         assert len(allowed) == count
         assert allowed < set(called_functions(json.loads(largest.definition_of(machine))))
+
+
+@pytest.mark.parametrize("step", ["Converse", "Gate"])
+def test_a_step_may_write_the_entries_of_just_the_operations_that_have_an_undo(largest, step):
+    function = largest.at(f"Ringi/Runtime/{step}/Function")
+    wiring = json.loads(function.properties["Environment"]["Variables"][WIRING_VARIABLE])
+    ledger = f"arn:aws:dynamodb:{REGION}:{ACCOUNT}:table/{wiring['tables'][Table.LEDGER]}"
+    rights = largest.rights(largest.role_of(function))
+    for number, has_an_undo in ((0, False), (1, True), (2, True), (3, False)):
+        kind = effect_scope(write(number).effect.operation)
+        body = f"arn:aws:s3:::{wiring['bucket']}/tenant-a/{Table.LEDGER}/{kind}/1/1"
+        allowed = rights.on(ledger, LeadingKeys=partition("tenant-a", kind, "1")) | rights.on(body)
+        puts = {"dynamodb:PutItem", "s3:PutObject"}
+        assert allowed & puts == (puts if has_an_undo else set()), number
+
+
+def test_with_more_undos_than_a_policy_can_name_a_step_may_write_any_entry(cdk):
+    from ringi_cdk.rights import of_model_step
+
+    undo = write(0)
+    for count in (20, 21):
+        agent = agent_with([undo, *(write(number + 1, undo) for number in range(count))])
+        assert ((Table.LEDGER, ("put",), None) in of_model_step([agent])) == (count == 21)
 
 
 def test_the_api_may_invoke_every_tool_by_a_pattern_that_fits_nothing_else(largest):

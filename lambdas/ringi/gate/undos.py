@@ -250,9 +250,9 @@ def follow_undos(deployment: RunServices, reports: Iterable[Report]) -> None:
     for report in reports:
         effect = report.findings.effect if report.findings else None
         key = effect.undone_key if effect and effect.tenant == report.ref.tenant else None
-        # If no tool declares the undo any more, this function's role may be unable to write the
-        # original's entry. The reconciler marks it then.
-        if key and deployment.catalog.undone_by(report.ref.tool):
+        # If the original's tool declares no undo any more, this function's role may be unable to
+        # write its entry. The reconciler marks it then.
+        if key and (tool := deployment.catalog.tool_of(key.operation)) and tool.undo:
             follow_undo(deployment, key)
 
 
