@@ -8,6 +8,7 @@ import pytest
 from ringi.core.settings import TOOL_VARIABLE, WIRING_VARIABLE
 from ringi.core.storage.records import Table, partition, tool_scope
 from ringi.gate.ledger.keys import effect_scope
+from ringi.gate.ledger.secret import SECRET_OBJECT
 from ringi_cdk.settings import Settings
 from ringi_examples.sre import kubernetes, logs, metrics
 from ringi_examples.support import support
@@ -117,6 +118,20 @@ def test_only_three_functions_hold_the_token_secret_and_two_of_them_reach_no_dat
     for name in ("Runtime/Oauth", "Api/Verifier"):
         services = {action.partition(":")[0] for action in holders[name].actions}
         assert services <= {"logs", "secretsmanager", "xray"}
+
+
+@pytest.mark.parametrize(
+    ("variant", "actions"), [("prod", set()), ("every option", {"s3:GetObject"})]
+)
+def test_the_model_step_reads_the_entity_secret_for_a_toolboxs_repeatable_write(
+    synthesized, variant, actions
+):
+    """Only the SRE example has one. Without the secret, a personal entity would show no claims."""
+    assembly = synthesized(variant)
+    step = assembly.at("Runtime/Converse/Function")
+    bucket = json.loads(variables(step)[WIRING_VARIABLE])["bucket"]
+    rights = assembly.rights(assembly.role_of(step))
+    assert rights.on(f"arn:aws:s3:::{bucket}/{SECRET_OBJECT}") == actions
 
 
 def test_no_tool_may_write_its_own_grant_a_run_or_a_pause(assembly):

@@ -136,3 +136,14 @@ def test_one_operations_effects_are_ordered_with_no_clock(cluster):
     cluster.box.settle("scale", happened=True, result="ok")
     cluster.call("roll_out")
     assert (cluster.call("scale").id != first.id, cluster.ran) == (True, ["scale"] * 3)
+
+
+@either_clock
+def test_an_old_effect_that_was_not_seen_as_the_call_ended_is_not_later(cluster, monkeypatch):
+    """Its tool may have been missing from the deployment at that time."""
+    cluster.call("stop")
+    cluster.box.advance(timedelta(seconds=10))
+    with monkeypatch.context() as patch:
+        patch.setattr("ringi.loop.requests.later_effects.places_of", lambda *_: ())
+        first = cluster.call("scale")
+    assert (cluster.call("scale").id, cluster.ran) == (first.id, ["stop", "scale"])
