@@ -117,8 +117,7 @@ def one_question(local: LocalStack, customer: Person) -> Iterator[Row]:
     run = customer.ask("注文 ORD-100 はいつ届きますか？")
     if [call["outcome"] for call in run["calls"]] != ["ok"] or run["status"] != "succeeded":
         sys.exit(f"The question did not take exactly one tool call: {run}")
-    execution = local.state_machines["support"].replace(":stateMachine:", ":execution:")
-    arn = f"{execution}:{run['id']}"
+    arn = local.execution_of(run)
     states = local.client("stepfunctions")
     while states.describe_execution(executionArn=arn)["status"] == "RUNNING":
         time.sleep(POLL_SECONDS)

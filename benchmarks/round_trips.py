@@ -72,7 +72,7 @@ def measure(local: stack.LocalStack, tap: Tap, agent: str, prompt: str) -> Cost:
     )
     run = started.raise_for_status().json()
     describe = partial(
-        local.client("stepfunctions").describe_execution, executionArn=run["execution_arn"]
+        local.client("stepfunctions").describe_execution, executionArn=local.execution_of(run)
     )
     _await("the execution's end", lambda: describe()["status"] != "RUNNING")
     if (status := describe()["status"]) != "SUCCEEDED":
@@ -84,7 +84,7 @@ def measure(local: stack.LocalStack, tap: Tap, agent: str, prompt: str) -> Cost:
 
     _await("the last seal", partial(was_written, '"signature"', run["id"], "run/run.ended"))
     _await("the run's usage", partial(was_written, f"usage#tally#{run['id']}"))
-    return Cost(_by_part(tap.requests[before:]), states_entered(local, run["execution_arn"]))
+    return Cost(_by_part(tap.requests[before:]), states_entered(local, local.execution_of(run)))
 
 
 def _await(what: str, has_come: Callable[[], bool]) -> None:

@@ -94,9 +94,9 @@ class Bench:
             return True
         return False
 
-    def is_executing(self, execution_arn: str) -> bool:
+    def is_executing(self, run: dict[str, Any]) -> bool:
         with suppress(self._states.exceptions.ExecutionDoesNotExist):
-            found = self._states.describe_execution(executionArn=execution_arn)
+            found = self._states.describe_execution(executionArn=self._local.execution_of(run))
             return bool(found["status"] == "RUNNING")
         return False
 

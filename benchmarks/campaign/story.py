@@ -199,7 +199,7 @@ class Story:
         """Until no execution or function is at work, and the ledger has nothing unsettled."""
         trial = self.trial
         for run in (each for root in self.runs.values() for each in (root, *root["children"])):
-            while trial.in_flight or self.bench.is_executing(run["execution_arn"]):
+            while trial.in_flight or self.bench.is_executing(run):
                 if not trial.in_flight and self.has_waited_for_the_reconciler():
                     self.people.evidence.lingers = True
                     break

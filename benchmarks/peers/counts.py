@@ -49,7 +49,7 @@ def _count(field: Field, exchanges: list[cost.Exchange], report: Report) -> None
             field.ringi.drain()
         seen[each.name] = exchanges[before:]
     invocations = _invocations(local) - earlier
-    transitions = states_entered(local, field.ringi.last_run["execution_arn"])
+    transitions = states_entered(local, local.execution_of(field.ringi.last_run))
 
     signers |= {env["AWS_ACCESS_KEY_ID"]: name for name, _, env in function_processes()}
     for name, made in seen.items():

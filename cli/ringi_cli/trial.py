@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Self
 
 from ringi.client.transport import Api, JsonObject
-from ringi.core.settings import tool_function_name
+from ringi.core.settings import machine_name, tool_function_name
 from ringi.definitions.doctor import DOCTOR, ringi_doctor_read, ringi_doctor_write
 from ringi_cli.errors import ApiError, CommandError, NoAnswer
 
@@ -59,7 +59,7 @@ class Trial:
         self._write = run = self._follow(self._requester, self._write, "running", "waiting")
         if run["status"] in ("running", "waiting"):
             raise CommandError(
-                f"The write was approved, but did not end. Open {run['execution_arn']} in Step "
+                f"The write was approved, but did not end. Open {self._execution(run)} in Step "
                 'Functions. If it is still in "Wait for approvers", allow the roles of the '
                 f"functions {self._deployment}-api, -console, -gate and -reconciler to call "
                 f"states:SendTaskSuccess. If not: {self._tool_fix(WRITE)}"
@@ -109,8 +109,12 @@ class Trial:
         cause = call["message"] or run["detail"] or f"Its run is {run['status']}."
         raise CommandError(
             f"The call is {call['outcome']}, and should be {outcome}. {cause} "
-            f"{self._tool_fix(tool)} The execution is {run['execution_arn']}"
+            f"{self._tool_fix(tool)} Step Functions has {self._execution(run)}."
         )
+
+    def _execution(self, run: JsonObject) -> str:
+        """The API gives an execution's ARN only to operators, and these users need not be any."""
+        return f"the execution {run['id']} of {machine_name(self._deployment, DOCTOR)}"
 
     def _require_own_approval_refused(self, route: str, decision: JsonObject) -> None:
         try:

@@ -17,7 +17,8 @@ def test_a_child_acts_for_the_caller_and_its_usage_is_the_roots(lab, customer):
     assert child["calls"][0]["result"] == {"text": "tenant-a/customer-1"}
     assert (child["root_id"], child["parent_id"]) == (run["id"], run["id"])
     assert run["usage"]["total_tokens"] > child["usage"]["total_tokens"] > 0
-    assert ":execution:" in child["execution_arn"] != run["execution_arn"]
+    for_operator = lab.user("operator-1").read(f"/v1/runs/{child['id']}")
+    assert for_operator["execution_arn"] == lab.local.execution_of(child)
     assert child["id"] not in [each["id"] for each in customer.read("/v1/runs")["items"]]
     for stranger in ("customer-2", "customer-b"):
         assert lab.user(stranger).get(f"/v1/runs/{child['id']}").status_code == 404
@@ -91,7 +92,7 @@ def test_cancelling_the_root_ends_the_tree_and_withdraws_its_approvals(lab, cust
     assert lab.user("approver-1").decide(waiting["approvals"][0]).status_code == 409
     states = lab.local.client("stepfunctions")
     for each in tree:
-        arn = each["execution_arn"]
+        arn = lab.local.execution_of(each)
         eventually(lambda arn=arn: states.describe_execution(executionArn=arn).get("stopDate"))
     assert lab.payments(order) == []
 
@@ -142,7 +143,7 @@ def test_a_failed_child_is_reported_as_missing_whatever_the_model_says(lab, cust
 def test_a_child_whose_execution_is_stopped_does_not_hold_up_its_parent(lab, customer):
     order = lab.new_order()
     run = customer.ask(lab.scripted(refunds(lab, "refunder", order), DONE), "lead")
-    arn = child_of(customer, run)["execution_arn"]
+    arn = lab.local.execution_of(child_of(customer, run))
     lab.local.client("stepfunctions").stop_execution(executionArn=arn)
     ended = customer.finish(run)
     assert (ended["status"], ended["calls"][0]["error"]) == ("succeeded", "execution_stopped")

@@ -46,7 +46,7 @@ TASKS = {
 
 def deployed_steps(lab, run):
     """Each invocation in the execution's history: its kind, and "ok" or its error."""
-    arn, steps = run["execution_arn"], []
+    arn, steps = lab.local.execution_of(run), []
     eventually(lambda: history_of(lab, arn)[-1]["type"] == "ExecutionSucceeded")
     for event in history_of(lab, arn):
         entered = event.get("stateEnteredEventDetails", {})

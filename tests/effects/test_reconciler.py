@@ -39,7 +39,7 @@ def events_are_lost(lab):
 
 
 def stop_in_the_console(lab, run):
-    lab.local.client("stepfunctions").stop_execution(executionArn=run["execution_arn"])
+    lab.local.client("stepfunctions").stop_execution(executionArn=lab.local.execution_of(run))
 
 
 def finished_invocations(lab, function):

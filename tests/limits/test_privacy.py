@@ -30,13 +30,13 @@ def logs(lab, since):
 def records_of(lab, *runs):
     """Everything that is kept beside the conversation."""
     for run in runs:
-        arn = run["execution_arn"]
+        arn = lab.local.execution_of(run)
         eventually(lambda arn=arn: history_of(lab, arn)[-1]["type"].startswith("Execution"))
     found = {
         table: json.dumps([items(lab, table, run["id"]) for run in runs])
         for table in ("traces", "audit", "runs")
     }
-    found["history"] = str([history_of(lab, run["execution_arn"]) for run in runs])
+    found["history"] = str([history_of(lab, lab.local.execution_of(run)) for run in runs])
     found["logs"] = logs(lab, since=runs[0]["created_at"])
     for name, text in found.items():
         assert all(run["id"] in text for run in runs), f"A run is missing from the {name}"

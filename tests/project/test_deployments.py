@@ -44,7 +44,8 @@ def test_the_second_deployment_has_its_own_agent_and_data(lab):
     with Client(url, lab.local.token("customer-1")) as second:
         run = second.wait(second.start("desk", prompt).id)
     assert (run.status, run.output, run.caller.tenant) == ("succeeded", {"yen": 300}, "staff")
-    assert ":two-dev-desk:" in run.execution_arn
+    with Client(url, lab.local.token("operator-1")) as operator:
+        assert ":two-dev-desk:" in operator.wait(run.id).execution_arn
     assert lab.user("operator-1").get(f"/v1/runs/{run.id}").status_code == 404
 
 

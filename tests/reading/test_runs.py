@@ -6,12 +6,15 @@ from urllib.parse import urlencode
 
 import pytest
 
+from ringi import Toolbox
 from ringi.gate.ledger.keys import EffectKey
 from ringi.loop.agent_run import agent_run_key
 from ringi.loop.model.usage import Spend
 from ringi.operations.reconciler import reconcile
 from ringi_cli.local.model import attempts, call, fail
 from ringi_cli.views.runs import print_run, state
+from ringi_examples.support.orders import get_order_status
+from tests.harness.in_process import in_process
 from tests.reading.shop import paying
 
 
@@ -147,6 +150,30 @@ def test_the_api_gives_bedrocks_words_only_to_an_operator(shop):
         assert said in str(shop.operator.read(path))
     for path in ("/v1/runs", own, f"{own}/events", f"/v1/sessions/{run['session_id']}"):
         assert "assumed-role" not in str(shop.customer.read(path))
+
+
+def test_the_api_names_the_aws_account_only_to_an_operator(lab, refund):
+    customer, operator = lab.user("customer-1"), lab.user("operator-1")
+    run, _ = refund()
+    own = f"/v1/runs/{run['id']}"
+    arn = lab.deployment.wiring.execution_arn("support", run["id"])
+    assert operator.read(own)["execution_arn"] == arn
+    assert [each["execution_arn"] for each in operator.read("/v1/runs")["items"]] == [arn]
+    # Empty and not absent, since the client of 0.1.0 needs a text there.
+    assert run["execution_arn"] == customer.post(f"{own}/cancel").json()["execution_arn"] == ""
+    session = f"/v1/sessions/{run['session_id']}"
+    for path in ("/v1/runs", own, f"{own}/events", f"{own}/trace", session):
+        assert "arn:aws" not in str(customer.read(path))
+
+
+def test_a_call_to_a_toolbox_names_it_only_to_an_operator_too():
+    request = {"toolbox": "desk", "tool": "get_order_status", "arguments": {"order_id": "ORD-100"}}
+    with in_process([Toolbox(name="desk", tools=[get_order_status])]) as lab:
+        customers, operators = (
+            lab.user(name).post("/v1/calls", json=request).json()["execution_arn"]
+            for name in ("customer-1", "operator-1")
+        )
+    assert customers == "" and ":execution:" in operators
 
 
 def test_an_operator_confirms_a_cancellation_and_the_customer_is_told_who(shop):

@@ -64,7 +64,9 @@ def test_deleting_a_session_cancels_its_runs_and_leaves_no_late_text(lab, me, se
     assert me.read(f"/v1/approvals/{waiting['approvals'][0]}")["status"] == "withdrawn"
     states = lab.local.client("stepfunctions")
     eventually(
-        lambda: states.describe_execution(executionArn=writing["execution_arn"]).get("stopDate")
+        lambda: states.describe_execution(executionArn=lab.local.execution_of(writing)).get(
+            "stopDate"
+        )
     )
     assert stored(secret) == set()
 

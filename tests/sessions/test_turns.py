@@ -52,7 +52,7 @@ def test_a_running_turn_holds_its_session_until_its_execution_dies(lab, me, sess
     )
     refused = me.post("/v1/runs", json={"agent": "lab", "prompt": "Next", "session_id": session})
     assert (refused.status_code, refused.json()["run_id"]) == (409, slow["id"])
-    lab.local.client("stepfunctions").stop_execution(executionArn=slow["execution_arn"])
+    lab.local.client("stepfunctions").stop_execution(executionArn=lab.local.execution_of(slow))
     assert me.ask(lab.scripted(say("Yes.")), "lab", session_id=session)["status"] == "succeeded"
     release.set()
 

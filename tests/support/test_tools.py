@@ -74,7 +74,7 @@ def test_bad_arguments_go_back_to_the_model_and_reach_no_tool_or_person(example,
     for case, result in zip(cases, results, strict=True):
         assert result["status"] == "error"
         assert heard(result)["message"].startswith("tenant:" if "tenant" in case else "amount:")
-    assert "-tool-" not in str(history_of(example, run["execution_arn"]))
+    assert "-tool-" not in str(history_of(example, example.local.execution_of(run)))
 
 
 def test_a_refund_that_cannot_be_made_reaches_no_person(example):

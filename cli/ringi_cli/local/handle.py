@@ -40,6 +40,13 @@ class LocalStack(BaseModel):
         """Each agent's state machine ARN."""
         return dict(json.loads(self._output("StateMachines")))
 
+    def execution_of(self, run: Mapping[str, Any]) -> str:
+        """The ARN of the execution of a run that the API started. It tells only operators."""
+        # Only some agents' machines are listed, but all of their names begin alike.
+        agent, machine = next(iter(self.state_machines.items()))
+        prefix = machine.removesuffix(agent).replace(":stateMachine:", ":execution:")
+        return f"{prefix}{run['agent']}:{run['id']}"
+
     def describe(self) -> dict[str, Any]:
         return {
             "api_url": self.api_url,

@@ -59,7 +59,7 @@ class RunSummary(ResponseBody):
     usage: UsageView
     # Where the untrusted text that it has read came from.
     untrusted_sources: list[str]
-    # Finds it in the Step Functions console.
+    # Finds it in the Step Functions console. Empty unless an operator reads it.
     execution_arn: str
     created_at: datetime
     ended_at: datetime | None

@@ -2,6 +2,7 @@
 
 from aws_lambda_powertools.event_handler.api_gateway import Router
 
+from ringi.core.identity import is_operator
 from ringi.entrypoints.api.common import IdempotencyKey, Traceparent, Wait, asking
 from ringi.entrypoints.api.runs import run_view
 from ringi.loop.conversation.turns import read_turn
@@ -23,4 +24,5 @@ def create_call(
     deployment, caller = asking(router)
     made = make_call(deployment, caller, request, key, traceparent=traceparent)
     run = wait_for_run(deployment, made.run, wait)
-    return run_view(run, made.turn or read_turn(deployment.store, run))
+    turn = made.turn or read_turn(deployment.store, run)
+    return run_view(run, turn, for_operator=is_operator(caller))

@@ -17,14 +17,13 @@ from ringi.entrypoints.api.common import (
     asking,
     moment,
 )
-from ringi.entrypoints.api.runs import run_view
+from ringi.entrypoints.api.runs import view_for
 from ringi.gate.approvals.record import approval_key
 from ringi.gate.calls.proposal import MAX_REASON_CHARACTERS
 from ringi.gate.calls.tool_requests import GateServices
 from ringi.gate.published.records import PublishedVersion
 from ringi.gate.published.sets import problems_of
 from ringi.gate.services import CallServices
-from ringi.loop.conversation.turns import read_turn
 from ringi.loop.requests.run_access import wait_for_run
 from ringi.loop.toolbox_calls.start import Made
 from ringi.operations.policies import versions
@@ -99,9 +98,9 @@ def history(
     return Items(items=version_views(deployment, page.records), next=page.cursor)
 
 
-def _started(deployment: GateServices, made: Made, wait: float) -> RunView:
+def _started(deployment: GateServices, caller: Caller, made: Made, wait: float) -> RunView:
     run = wait_for_run(deployment, made.run, wait)
-    return run_view(run, read_turn(deployment.store, run))
+    return view_for(deployment, caller, run)
 
 
 @router.get("/v1/policy", summary="Read the published policy that is in force")
@@ -131,7 +130,7 @@ def publish(body: Publication, wait: Wait = 0, key: IdempotencyKey = None) -> Ru
         reason=body.reason,
         idempotency_key=key,
     )
-    return _started(deployment, made, wait)
+    return _started(deployment, caller, made, wait)
 
 
 @router.post("/v1/policy/rollbacks", summary="Propose a rollback, for approval", status_code=202)
@@ -140,7 +139,7 @@ def roll_back(body: Rollback, wait: Wait = 0, key: IdempotencyKey = None) -> Run
     made = versions.propose_rollback(
         deployment, caller, body.version, reason=body.reason, idempotency_key=key
     )
-    return _started(deployment, made, wait)
+    return _started(deployment, caller, made, wait)
 
 
 @router.post("/v1/policy/what-if", summary="List the past calls whose verdict a set would change")

@@ -75,17 +75,17 @@ def _summary(run: AgentRun, title: str, in_doubt: list[str], for_operator: bool)
             charged_usd=run.all_charged.nanodollars / NANODOLLARS if priced else None,
         ),
         untrusted_sources=list(run.untrusted_sources),
-        execution_arn=run.execution,
+        execution_arn=run.execution if for_operator else "",
         created_at=moment(run.created_at),
         ended_at=moment(run.ended_at),
     )
 
 
-def _view(deployment: GateServices, reader: Caller, run: AgentRun) -> RunView:
+def view_for(deployment: GateServices, reader: Caller, run: AgentRun) -> RunView:
     return run_view(run, read_turn(deployment.store, run), for_operator=is_operator(reader))
 
 
-def run_view(run: AgentRun, turn: Turn | None, *, for_operator: bool = False) -> RunView:
+def run_view(run: AgentRun, turn: Turn | None, *, for_operator: bool) -> RunView:
     answer = answer_parts(run, turn)
     calls = [call for calls in call_views(run, turn) for call in calls] if turn else []
     below = [call for _, call in views_below(run, turn)] if turn else []
@@ -117,7 +117,7 @@ def create(
 ) -> RunView:
     deployment, caller = asking(router)
     run = start_run(deployment, caller, request, key, traceparent)
-    return _view(deployment, caller, run_access.wait_for_run(deployment, run, wait))
+    return view_for(deployment, caller, run_access.wait_for_run(deployment, run, wait))
 
 
 @router.get("/v1/runs", summary="List runs, newest first")
@@ -147,10 +147,10 @@ def index(
 def show(run_id: Id, wait: Wait = 0) -> RunView:
     deployment, caller = asking(router)
     run = run_access.get_run(deployment, caller, run_id)
-    return _view(deployment, caller, run_access.wait_for_run(deployment, run, wait))
+    return view_for(deployment, caller, run_access.wait_for_run(deployment, run, wait))
 
 
 @router.post("/v1/runs/<run_id>/cancel", summary="Cancel a run")
 def cancel(run_id: Id) -> RunView:
     deployment, caller = asking(router)
-    return _view(deployment, caller, run_access.cancel_run(deployment, caller, run_id))
+    return view_for(deployment, caller, run_access.cancel_run(deployment, caller, run_id))

@@ -5,9 +5,8 @@ from pydantic import Field
 
 from ringi.entrypoints.api.common import Body, IdempotencyKey, Wait, asking
 from ringi.entrypoints.api.effects import EffectId
-from ringi.entrypoints.api.runs import run_view
+from ringi.entrypoints.api.runs import view_for
 from ringi.gate.calls.proposal import MAX_REASON_CHARACTERS
-from ringi.loop.conversation.turns import read_turn
 from ringi.loop.requests.run_access import wait_for_run
 from ringi.operations.undos import request_undo
 from ringi.wire.runs import RunView
@@ -30,4 +29,4 @@ def undo(
     deployment, caller = asking(router)
     made = request_undo(deployment, caller, effect_id, body.reason, key)
     run = wait_for_run(deployment, made.run, wait)
-    return run_view(run, read_turn(deployment.store, run))
+    return view_for(deployment, caller, run)
