@@ -47,6 +47,7 @@ def details(approval: Approval, edit: dict[str, Any] | None = None) -> Table:
             ("Run", f"{approval['run_id']} ({approval['agent']})"),
             ("Expires", output.moment(approval["expires_at"]) if pending else None),
             ("Request", _request(approval)),
+            *(("Attached", _file(each)) for each in approval.get("request_attachments", ())),
             _words_of(approval),
             *routes.earlier_rows(approval),
             *routes.stage_rows(approval),
@@ -142,6 +143,10 @@ def _outcome(approval: Approval) -> Text | None:
 def _request(approval: Approval) -> Table | None:
     words = approval.get("request")
     return _unchecked("requester", words) if words else None
+
+
+def _file(file: dict[str, Any]) -> Text:
+    return output.joined(output.exact(file["name"]), f" ({file['format']}, {file['size']:,} bytes)")
 
 
 def _words_of(approval: Approval) -> tuple[str, Table | None]:

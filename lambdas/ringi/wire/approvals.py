@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from ringi.wire.attachments import Attachment
 from ringi.wire.callers import Caller
 from ringi.wire.calls import CallStatus, Outcome
 from ringi.wire.effects import EarlierEffect
@@ -129,6 +130,9 @@ class ApprovalView(ResponseBody):
     request: str | None = Field(
         default=None,
         description="The requester's message that led to the call, until its session is erased.",
+    )
+    request_attachments: list[Attachment] = Field(
+        default=[], description="The files that came with that message. A long name is shortened."
     )
     outcome: Extensible[Outcome] | None = Field(
         default=None, description="What came of the call. None if that is no longer kept."

@@ -22,7 +22,7 @@ from ringi.gate.approvals.standings import Standing, read_standings
 from ringi.gate.calls.tool_requests import GateServices
 from ringi.gate.limits.pauses import Pause
 from ringi.gate.published.diffs import diff_from
-from ringi.loop.conversation.requests import read_requests
+from ringi.loop.conversation.requests import Request, read_requests
 from ringi.wire.approvals import MAX_COMMENT_CHARACTERS, ApprovalView, EditPreview, PauseNotice
 from ringi.wire.callers import Caller
 from ringi.wire.statuses import Choice
@@ -93,7 +93,7 @@ def _view(
     caller: Caller,
     approval: Approval,
     standing: Standing,
-    request: str | None,
+    request: Request | None,
     earlier: list[Approval],
     acts_for: Sequence[Caller],
 ) -> ApprovalView:
@@ -148,7 +148,8 @@ def _view(
         summary=words.summary,
         labels=words.labels,
         units=words.units,
-        request=request,
+        request=request.text if request else None,
+        request_attachments=request.attachments if request else [],
         outcome=result.outcome if result else None,
         outcome_error=result.error if result and result.outcome != "pending" else None,
         outcome_message=standing.sentence if status != "pending" else None,

@@ -5,17 +5,27 @@ or expires.
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from ringi.core.storage.records import Key
 from ringi.core.storage.store import Store
 from ringi.gate.approvals.record import Approval
 from ringi.loop.agent_run import AgentRun, agent_run_key
 from ringi.loop.conversation.messages import Prompt, prompt_key
+from ringi.wire.attachments import Attachment
 
 MAX_REQUEST_CHARACTERS = 2000
+# A page can have 100 approvals with 25 files each, and must fit in one answer of Lambda.
+MAX_NAME_CHARACTERS = 60
 
 
-def read_requests(store: Store, approvals: Sequence[Approval]) -> dict[str, str]:
+@dataclass(frozen=True)
+class Request:
+    text: str
+    attachments: list[Attachment]
+
+
+def read_requests(store: Store, approvals: Sequence[Approval]) -> dict[str, Request]:
     """By the approval's id. A call to a toolbox has none, because Ringi saw no conversation.
 
     For an undo, it is the reason that was given.
@@ -29,7 +39,7 @@ def read_requests(store: Store, approvals: Sequence[Approval]) -> dict[str, str]
     }
     found = store.read(prompt_key(run.session, run.turn) for run in chats.values())
     return {
-        approval_id: _shortened(message.body.text)
+        approval_id: _request(message.body)
         for approval_id, run in chats.items()
         if (message := found.get(prompt_key(run.session, run.turn)))
         and isinstance(message.body, Prompt)
@@ -42,9 +52,17 @@ def _root_key(approval: Approval) -> Key[AgentRun]:
     return agent_run_key(approval.call.tenant, approval.root_id or approval.call.run_id)
 
 
-def _shortened(text: str) -> str:
-    """Keep both ends of a long message. People often put the request after a pasted text."""
-    if len(text) <= MAX_REQUEST_CHARACTERS:
+def _request(prompt: Prompt) -> Request:
+    files = [
+        file.but(name=_shortened(file.name, MAX_NAME_CHARACTERS, "…"))
+        for file in prompt.attachments
+    ]
+    return Request(_shortened(prompt.text, MAX_REQUEST_CHARACTERS, "\n[…]\n"), files)
+
+
+def _shortened(text: str, most: int, gap: str) -> str:
+    """Keep both ends. A request often follows a pasted text, and a name ends in its extension."""
+    if len(text) <= most:
         return text
-    half = MAX_REQUEST_CHARACTERS // 2
-    return f"{text[:half]}\n[…]\n{text[-half:]}"
+    half = most // 2
+    return f"{text[:half]}{gap}{text[-half:]}"
