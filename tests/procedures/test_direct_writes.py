@@ -222,3 +222,20 @@ def test_a_tool_can_call_a_write_unless_it_is_read_only(sandbox, read_only):
 def test_an_approved_write_can_call_another(sandbox):
     desk, run = ask(sandbox, reserving(lambda: in_a_pool(book_quietly)), Policy(**GATED), seat="1A")
     assert (desk.approve(run).calls[0].outcome, booked) == ("created", ["T-1"])
+
+
+def test_nor_can_an_entity_function_that_is_asked_what_a_call_undoes(sandbox):
+    @tool(effect=Effect(operation="release", entity="seat"), check=anyone)
+    def release(seat: str) -> None:
+        """Release a seat."""
+
+    effect = Effect(operation="hold", entity=booking_and_returning("1A"), undo=release)
+
+    @tool(effect=effect, check=anyone)
+    def hold(seat: str) -> None:
+        """Hold a seat."""
+
+    policy = Policy(approval_required=["hold", "release"])
+    desk = sandbox(Agent(name="desk", instructions="Help.", tools=[hold, release], policy=policy))
+    run = desk.ask("Go.", [call("release", seat="1A"), "OK."])
+    assert (booked, run.status) == ([], "waiting")

@@ -18,6 +18,7 @@ from ringi.core.errors import Conflicting, ToolError
 from ringi.core.identity import is_operator, same_person
 from ringi.core.storage.store import Change, retry_lost_races
 from ringi.definitions.tools.arguments import Arguments, validate
+from ringi.definitions.tools.direct_calls import refusing_writes
 from ringi.definitions.tools.original import Original
 from ringi.definitions.tools.tool import AnyTool, Effect
 from ringi.definitions.tools.undo_arguments import undo_arguments
@@ -155,7 +156,7 @@ def _done_effects(
 
 def _entity_in(effect: Effect, args: Arguments) -> str:
     """The original's entity, from the reversing tool's arguments, which may be fewer."""
-    with suppress(Exception):
+    with suppress(Exception), refusing_writes("An entity function"):
         if isinstance(entity := effect.entity_of(args.parsed), str) and entity:
             return entity
     return args.entity
