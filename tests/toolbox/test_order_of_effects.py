@@ -5,8 +5,11 @@ from datetime import timedelta
 import pytest
 
 from ringi import Accepted, Checked, Effect, Policy, Step, Toolbox, procedure, tool
+from ringi.core.storage.items import is_large
 from ringi.gate.ledger import rules
 from ringi.gate.worker import claims
+from ringi.loop.agent_run import agent_run_key
+from ringi.loop.requests import later_effects
 
 # Just inside the default margin.
 FAST, SLOW = 4.5, -4.5
@@ -147,3 +150,21 @@ def test_an_old_effect_that_was_not_seen_as_the_call_ended_is_not_later(cluster,
         patch.setattr("ringi.loop.requests.later_effects.places_of", lambda *_: ())
         first = cluster.call("scale")
     assert (cluster.call("scale").id, cluster.ran) == (first.id, ["stop", "scale"])
+
+
+@either_clock
+def test_a_run_stays_in_its_item_however_many_claims_its_entities_have(cluster, monkeypatch):
+    """A procedure of 100 steps finds this many if five tools have each acted twice on each entity.
+
+    No role may keep a run's record in the bucket.
+    """
+    real = later_effects.places_of
+    cluster.call("stop")
+    with monkeypatch.context() as patch:
+        patch.setattr(later_effects, "places_of", lambda *given: list(real(*given)) * 1000)
+        first = cluster.call("roll_out")
+    assert not is_large(cluster.box._deployment.store.get(agent_run_key("tenant-a", first.id)))
+    assert (cluster.call("roll_out").id, cluster.ran) == (first.id, ["stop", "scale"])
+    cluster.box.advance(timedelta(seconds=10))
+    cluster.call("stop", note="No retry.")
+    assert cluster.call("roll_out").id != first.id

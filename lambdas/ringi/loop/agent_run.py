@@ -84,7 +84,8 @@ class AgentRun(Run, SessionState, ModelState):
     # For a run of one call that a person or a service started to undo an effect: that effect's key.
     undoes: str | None = None
     # For a toolbox's call that could be repeated: the idempotency keys of other runs' claims on
-    # its entities, as the run ended. None if it was cut short, or its own outcome was not known.
+    # its entities, as the run ended. None if it was cut short, its own outcome was not known, or
+    # there were too many to keep.
     claims_by_its_end: tuple[str, ...] | None = Field(
         default=None, exclude_if=lambda keys: keys is None
     )

@@ -18,6 +18,9 @@ from ringi.loop.agent_run import AgentRun
 from ringi.loop.conversation.messages import ProposedCall
 from ringi.wire.procedures import StepView
 
+# A run's record must fit in its item, since no role may keep one in the bucket. These take 7 KB.
+MOST_CLAIMS = 200
+
 
 def may_repeat(tool: AnyTool | None) -> bool:
     """Whether the ledger could let a second, identical call of this tool act again."""
@@ -41,13 +44,14 @@ def claims_so_far(
     outcomes = [result.outcome, *(step.outcome for step in result.steps)]
     if any(outcome in NOT_FINAL for outcome in outcomes):
         return None
-    return tuple(
+    keys = tuple(
         entry.idempotency_key
         for entity in _entities(call, result)
         for place in places_of(deployment, run.caller, entity)
         for entry in place.entries_read
         if entry.run_id != run.id
     )
+    return keys if len(keys) <= MOST_CLAIMS else None
 
 
 def is_overtaken(
