@@ -74,8 +74,16 @@ BOTH = 'action in [Ringi::Action::"send", Ringi::Action::"refund"]'
             )
             for action in ("action", BOTH)
         ),
+        (
+            rule('context.input has kind && context.input.kind like "wi*"'),
+            tool_of("send", kind=Literal["transfer", "card"]),
+            'context.input.kind == "wire"',
+        ),
     ],
-    ids=["renamed", "removed", "with its tool", "nested", "fact", "choice", "choice in a list"],
+    ids=[
+        *("renamed", "removed", "with its tool", "nested", "fact"),
+        *("choice", "choice in a list", "choice by a pattern"),
+    ],
 )
 def test_a_tool_that_loses_what_a_rule_read_is_denied_until_the_set_is_published_again(
     tenant, rules, changed, named
@@ -153,3 +161,14 @@ def test_neither_a_waiting_proposal_nor_a_rollback_brings_in_a_rule_that_has_lap
         t.roll_back(1)
     assert "context.input.amount" in refusal.value.detail
     assert t.box.policy().version == 2
+
+
+def test_a_pattern_must_match_a_choice_and_minds_no_other(tenant):
+    wires = 'context.input has kind && context.input.kind like "wi*"'
+    t = shop(tenant, rule(wires), tool_of("send", kind=Literal["wire", "card"]))
+    t.deploy([tool_of("send", kind=Literal["wire", "cash"])], Policy())
+    assert ending(ask(t.box, "send", kind="cash")) == OK
+    assert ending(ask(t.box, "send", kind="wire")) == DENIED
+    with pytest.raises(Refused) as refused:
+        t.box.publish_policy(PERMIT + rule(wires.replace("wi*", "w?re")))
+    assert "never matches its pattern. It can be: cash, wire." in refused.value.detail

@@ -64,7 +64,12 @@ def _lost(rule: CedarRule, then: Readable, now: Readable) -> Iterator[tuple[str,
     for trail in rule.trails if then else ():
         if (path := path_of(trail)) in then and path not in now:
             yield trail[-1], path
-    for trail, text in rule.comparisons if then else ():
+    matched = [
+        (trail, text)
+        for trail, pattern in rule.patterns
+        for text in filter(pattern.match, then.get(path_of(trail), ()))
+    ]
+    for trail, text in [*rule.comparisons, *matched] if then else ():
         if _can_be(then, path := path_of(trail), text) and not _can_be(now, path, text):
             yield text, f"{path} == {json.dumps(text, ensure_ascii=False)}"
 

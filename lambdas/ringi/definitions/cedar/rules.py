@@ -1,6 +1,8 @@
 """One Cedar rule: what it reads, what it asks for, and whether that fits the tools. Pure."""
 
 import difflib
+import fnmatch
+import glob
 import itertools
 import re
 from collections.abc import Iterator
@@ -92,6 +94,16 @@ class CedarRule:
     @cached_property
     def comparisons(self) -> list[tuple[Trail, str]]:
         return list(_comparisons(self.tree["conditions"]))
+
+    @cached_property
+    def patterns(self) -> list[tuple[Trail, re.Pattern[str]]]:
+        """Each value that it tests with `like`, and the pattern."""
+        tests = (node["like"] for node in _objects(self.tree["conditions"]) if "like" in node)
+        return [
+            (trail, _expression(each["pattern"]))
+            for each in tests
+            if (trail := _trail(each.get("left")))
+        ]
 
     def facts_read(self, tool: AnyTool) -> set[str]:
         declared = request_shape(tool).fields["context"].fields["facts"].fields
@@ -195,11 +207,13 @@ class CedarRule:
         """A comparison with a misspelt or renamed value of an enum is never true either."""
         tools = [tool for name, tool in vocabulary.tools.items() if self.is_for(name)]
         for trail, text in self.comparisons:
-            shapes = filter(None, (request_shape(tool).at(trail) for tool in tools))
-            choices = [(shape.element or shape).choices for shape in shapes]
-            if choices and all(each and text not in each for each in choices):
-                known = ", ".join(sorted(frozenset[str]().union(*choices)))
+            if (choices := _choices(tools, trail)) and text not in choices:
+                known = ", ".join(choices)
                 yield text, f"{'.'.join(trail)} is never {text!r}. It can be: {known}."
+        for trail, pattern in self.patterns:
+            if (choices := _choices(tools, trail)) and not any(map(pattern.match, choices)):
+                known = ", ".join(choices)
+                yield "like", f"{'.'.join(trail)} never matches its pattern. It can be: {known}."
 
     def _faults_of_types(self) -> Iterator[tuple[str, str]]:
         """Cedar lets a user be compared with a group, or an action with a text. Neither matches."""
@@ -210,6 +224,18 @@ class CedarRule:
             for value in (e["Value"] for e in other.get("Set", [other]) if "Value" in e):
                 if not any(entity.type in types for entity in _entities(value)):
                     yield operator, f"This is never the {variable}. Write {_EXAMPLES[variable]}."
+
+
+def _choices(tools: list[AnyTool], trail: Trail) -> list[str]:
+    """Every text that the value can be in these tools. Empty unless it is an enum in each."""
+    shapes = filter(None, (request_shape(tool).at(trail) for tool in tools))
+    choices = [(shape.element or shape).choices for shape in shapes]
+    return sorted(frozenset[str]().union(*choices)) if all(choices) else []
+
+
+def _expression(pattern: list[Json]) -> re.Pattern[str]:
+    parts = (glob.escape(each["Literal"]) if isinstance(each, dict) else "*" for each in pattern)
+    return re.compile(fnmatch.translate("".join(parts)))
 
 
 def _operands(tree: Json) -> Iterator[tuple[str, JsonObject, JsonObject]]:
