@@ -85,7 +85,9 @@ def pytest_collection_modifyitems(items):
         item.add_marker(pytest.mark.xdist_group(group_of(item)))
         if "browser" in item.fixturenames:
             # A browser that stalled or crashed says nothing about Ringi. Nothing else is retried.
-            item.add_marker(pytest.mark.flaky(reruns=1, only_rerun="TargetClosedError"))
+            item.add_marker(
+                pytest.mark.flaky(reruns=1, only_rerun="^(BrowserStalled|TargetClosedError)")
+            )
         if not item.nodeid.startswith(MAIN):
             item.add_marker(pytest.mark.slow)
     places = {group: place for place, group in enumerate(LONGEST_FIRST)}

@@ -1,42 +1,20 @@
 """A person at the console, with a browser or with plain HTTP."""
 
-import contextlib
 import html
 import os
 import re
 import shutil
-import threading
 from urllib.parse import urlsplit
 
 import httpx
-import psutil
 
 from ringi_cli.local.accounts import PASSWORD
-from ringi_cli.local.processes import kill_tree
 
 CHROMIUM = os.environ.get("RINGI_CHROMIUM") or next(
     filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
 )
 FLAGS = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--disable-quic"]
 PHONE = {"viewport": {"width": 375, "height": 740}, "is_mobile": True, "has_touch": True}
-
-
-@contextlib.contextmanager
-def launched(chromium, *, killed_after_seconds):
-    """A browser that cannot hold a test for ever.
-
-    Many of Playwright's calls, such as opening a page or closing a context, have no timeout. If
-    Chromium never answers one, only its death ends the wait, with a TargetClosedError.
-    """
-    with chromium.launch(executable_path=CHROMIUM, args=FLAGS) as browser:
-        found = browser.new_browser_cdp_session().send("SystemInfo.getProcessInfo")["processInfo"]
-        [process] = (psutil.Process(each["id"]) for each in found if each["type"] == "browser")
-        watchdog = threading.Timer(killed_after_seconds, kill_tree, [process])
-        watchdog.start()
-        try:
-            yield browser
-        finally:
-            watchdog.cancel()
 
 
 def sign_in(page, account):

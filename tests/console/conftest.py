@@ -3,7 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.console.browsing import CHROMIUM, Visitor, launched, sign_in
+from tests.console.browsing import CHROMIUM, FLAGS, Visitor, sign_in
+from tests.console.stalls import interrupted_every
 from tests.harness import deployed
 from tests.slack.loopback import LoopbackSlack
 from tests.tracing.collector import Collector
@@ -60,7 +61,8 @@ def chromium():
 
 @pytest.fixture
 def browser(chromium):
-    with launched(chromium, killed_after_seconds=180) as made:
+    """Each test has its own, so that none inherits one that has stalled."""
+    with interrupted_every(180), chromium.launch(executable_path=CHROMIUM, args=FLAGS) as made:
         yield made
 
 
