@@ -62,6 +62,10 @@ class Bank:
         """The requests for this key of Ringi's that may yet take effect."""
         return [payment for payment in self.in_flight if payment.key == key]
 
+    def will_ignore(self, request):
+        """Whether it is a retry of a request that was paid, and is still remembered on arrival."""
+        return self._honours_keys and bool(self._remembered(request.idempotency_key, request.at))
+
     def land_what_is_due(self):
         due = [payment for payment in self.in_flight if payment.at <= self._scheduler.now]
         for payment in sorted(due, key=lambda payment: payment.at):
@@ -96,7 +100,7 @@ class Bank:
         return payment
 
     def _land(self, payment):
-        if self._honours_keys and self._remembered(payment.idempotency_key, payment.at):
+        if self.will_ignore(payment):
             self._scheduler.reached["the bank recognised a retry"] += 1
         else:
             self.payments.append(payment)

@@ -118,7 +118,9 @@ class Oracle:
 
     def _repeatable_requested(self, claim, amount, call):
         bank, order = self._world.bank, (claim.effect.tenant, claim.effect.entity)
-        flying = [each for each in bank.in_flight if each.order == order]
+        flying = [
+            each for each in bank.in_flight if each.order == order and not bank.will_ignore(each)
+        ]
         self.require(not flying, "A version began while an earlier one could still land")
         if paid := [each for each in bank.payments if each.order == order and each.key != call.key]:
             self._reached["repeatable: done again, at a new version"] += 1

@@ -8,8 +8,9 @@ import pytest
 from ringi.core.storage.store import Counter
 from ringi.gate.runs.procedures import ProcedureRecord
 from ringi.operations.procedures import step_states
+from tests.simulation.bank import LANDS_WITHIN
 from tests.simulation.routes import scenes as routes
-from tests.simulation.scenes import judge
+from tests.simulation.scenes import judge, later
 from tests.simulation.schedules import SKEW
 from tests.simulation.work import scenes
 from tests.simulation.work.agents import AGAIN, AGENTS
@@ -92,3 +93,17 @@ def test_a_reversing_call_undoes_the_latest_effect_although_a_slow_clock_dated_t
         world.pass_time(1)
         scenes.approved(world, scenes.write(tool))
     assert what_happened(world) == [AGAIN, "reclaim"] * 2
+
+
+def test_a_further_effect_may_begin_beside_a_retry_that_the_vendor_will_ignore():
+    world = Workshop("retry")
+    world.bank.planned = ["pays, then errors", "pays late"]
+    with mock.patch.object(world.scheduler.dice, "uniform", return_value=LANDS_WITHIN):
+        scenes.approved(world, scenes.write(AGAIN))
+        later(world, world.unsettled()[0].quiet_at - world.now)
+    [entry] = world.unsettled()
+    world.pass_time(max(entry.lease_until - world.now, 0))
+    world.resolve(entry)
+    scenes.approved(world, scenes.write(AGAIN, 2000))
+    assert [each.amount for each in world.bank.in_flight] == [1000]
+    assert what_happened(world) == [AGAIN, AGAIN]

@@ -75,7 +75,10 @@ class WorkOracle(Oracle):
 
     def _require_the_entity_free(self, claim):
         bank, standing = self._world.bank, self._standing(claim)
-        unsettled = self._earlier(claim, bank.open_requests())
+        # An operator may truly say that an effect happened while a retry of it is still on its way.
+        unsettled = [
+            p for p in self._earlier(claim, bank.open_requests()) if not bank.will_ignore(p)
+        ]
         self.require(not unsettled, "An effect was repeated while an earlier one was unsettled")
         self.require(claim.tool == AGAIN or not standing, "An effect that stands was done again")
         self._reached["again: a further effect"] += bool(standing)

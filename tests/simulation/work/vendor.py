@@ -49,6 +49,9 @@ class Vendor(Bank):
     def open_requests(self):
         return [*self.in_flight, *(transfer.payment for transfer in self.undecided())]
 
+    def will_ignore(self, request):
+        return not self.is_late and super().will_ignore(request)
+
     def open_for(self, key):
         return [payment for payment in self.open_requests() if payment.key == key]
 
