@@ -14,8 +14,13 @@ def send(terminal, keys, awaited):
     eventually(lambda: re.search(r"^>\Z", terminal.visible, re.M))
     before = terminal.visible.count(awaited)
     terminal.press(f"{keys}\r")
-    eventually(lambda: terminal.visible.count(awaited) > before or terminal.process.poll())
-    assert terminal.visible.count(awaited) > before, terminal.visible
+
+    def has_appeared():
+        # One look decides, because a streamed draft is wiped before the answer is printed.
+        assert terminal.process.poll() is None, terminal.visible
+        return terminal.visible.count(awaited) > before
+
+    eventually(has_appeared)
 
 
 def test_a_whole_chat_at_a_terminal(world, tmp_path):
