@@ -61,7 +61,9 @@ def _is_the_tools_own(trail: Trail) -> bool:
 
 def _lost(rule: CedarRule, then: Readable, now: Readable) -> Iterator[tuple[str, str]]:
     """Each as the word to look for in the rule's text, and as a person is told of it."""
-    for trail in rule.trails if then else ():
+    if not then:
+        return
+    for trail in rule.trails:
         if (path := path_of(trail)) in then and path not in now:
             yield trail[-1], path
     matched = [
@@ -69,7 +71,7 @@ def _lost(rule: CedarRule, then: Readable, now: Readable) -> Iterator[tuple[str,
         for trail, pattern in rule.patterns
         for text in filter(pattern.match, then.get(path_of(trail), ()))
     ]
-    for trail, text in [*rule.comparisons, *matched] if then else ():
+    for trail, text in [*rule.comparisons, *matched]:
         if _can_be(then, path := path_of(trail), text) and not _can_be(now, path, text):
             yield text, f"{path} == {json.dumps(text, ensure_ascii=False)}"
 

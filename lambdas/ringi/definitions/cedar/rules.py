@@ -217,7 +217,7 @@ class CedarRule:
 
     def _faults_of_types(self) -> Iterator[tuple[str, str]]:
         """Cedar lets a user be compared with a group, or an action with a text. Neither matches."""
-        for operator, one, other in _operands(self.tree["conditions"]):
+        for operator, one, other in _operands(self.tree["conditions"], ("==", "!=", "in")):
             if (variable := one.get("Var")) not in _TYPES:
                 continue
             types = _TYPES[variable] + (GROUP,) * (variable == "principal" and operator == "in")
@@ -238,9 +238,11 @@ def _expression(pattern: list[Json]) -> re.Pattern[str]:
     return re.compile(fnmatch.translate("".join(parts)))
 
 
-def _operands(tree: Json) -> Iterator[tuple[str, JsonObject, JsonObject]]:
-    """Each `==`, `!=` and `in` with its two sides. The first two come both ways round."""
-    for node, operator in itertools.product(_objects(tree), ("==", "!=", "in")):
+def _operands(
+    tree: Json, operators: tuple[str, ...]
+) -> Iterator[tuple[str, JsonObject, JsonObject]]:
+    """Each use of these operators with its two sides. All but `in` come both ways round."""
+    for node, operator in itertools.product(_objects(tree), operators):
         match node.get(operator):
             case {"left": left, "right": right}:
                 yield operator, left, right
@@ -251,12 +253,10 @@ def _operands(tree: Json) -> Iterator[tuple[str, JsonObject, JsonObject]]:
 def _comparisons(tree: Json) -> Iterator[tuple[Trail, str]]:
     """Each value that is compared with a written text, or with a list of them, and that text."""
     operators = ("==", "!=", "contains", "containsAll", "containsAny")
-    pairs = (node[name] for node in _objects(tree) for name in operators if name in node)
-    for pair in (each for each in pairs if isinstance(each, dict) and "left" in each):
-        for one, other in itertools.permutations((pair["left"], pair.get("right", {}))):
-            if trail := _trail(one):
-                written = (each.get("Value") for each in other.get("Set", [other]))
-                yield from ((trail, text) for text in written if isinstance(text, str))
+    for _, one, other in _operands(tree, operators):
+        if trail := _trail(one):
+            written = (each.get("Value") for each in other.get("Set", [other]))
+            yield from ((trail, text) for text in written if isinstance(text, str))
 
 
 def _objects(tree: Json) -> Iterator[JsonObject]:
