@@ -56,10 +56,9 @@ class Starts:
         """Plays the state machine for a new run. A recorded event would skip the work."""
         bench, question = self._bench, Question(self._bench.model)
         converse = f"{PREFIX}-converse"
-        machine = bench.local.state_machines[AGENT].replace(":stateMachine:", ":execution:")
         step = {
             "agent": AGENT,
-            "execution": f"{machine}:{uuid.uuid4().hex}",
+            "execution": bench.local.execution_of({"agent": AGENT, "id": uuid.uuid4().hex}),
             "started": datetime.now(UTC).isoformat(),
         }
         first = step | {"first": True, "state": {"prompt": question.prompt}}
